@@ -1,0 +1,1 @@
+//! The BUGS language: text and data to a model.

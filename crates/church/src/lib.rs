@@ -1,0 +1,1 @@
+//! The Church language: reader, compiler, machine and queries.

@@ -1,0 +1,1 @@
+//! Named arrays with holes and labels, and the file formats they come in.

@@ -1,0 +1,1 @@
+//! Probability distributions: support, density, gradient, draw, cdf and quantile.

@@ -1,0 +1,1 @@
+//! Simplified expressions of a model's unknowns, and facts about them.

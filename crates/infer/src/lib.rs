@@ -1,0 +1,1 @@
+//! Kernels that update a model's unknowns, and the chain that runs them.

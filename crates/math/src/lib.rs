@@ -1,0 +1,1 @@
+//! Special functions and small dense linear algebra.

@@ -1,0 +1,1 @@
+//! The loop-level model and its reference evaluator.

@@ -1,0 +1,1 @@
+//! Algorithms that know no model: NUTS, L-BFGS, variable elimination, sparse Gaussians.

@@ -1,0 +1,1 @@
+//! Rules that choose kernels from facts about a model.

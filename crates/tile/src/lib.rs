@@ -1,0 +1,1 @@
+//! The vectorised evaluator, with reverse-mode gradients.
