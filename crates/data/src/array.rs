@@ -1,9 +1,10 @@
 //! Named arrays: what every reader yields.
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 /// A rectangular array of numbers that may have holes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Array {
     /// The extents. Empty for a scalar.
     pub dims: Vec<usize>,
@@ -116,4 +117,29 @@ impl<Name: Into<String>> FromIterator<(Name, Array)> for Data {
             arrays: arrays.collect(),
         }
     }
+}
+
+/// Reorders cells that were listed with the last index running fastest.
+pub(crate) fn from_row_major(values: Vec<f64>, dims: &[usize]) -> Vec<f64> {
+    if dims.iter().filter(|&&extent| extent > 1).count() < 2 || values.is_empty() {
+        return values;
+    }
+    let strides: Vec<usize> = (0..dims.len())
+        .map(|axis| dims[..axis].iter().product())
+        .collect();
+    let mut reordered = vec![0.0; values.len()];
+    let (mut index, mut position) = (vec![0; dims.len()], 0);
+    for value in values {
+        reordered[position] = value;
+        for axis in (0..dims.len()).rev() {
+            index[axis] += 1;
+            position += strides[axis];
+            if index[axis] < dims[axis] {
+                break;
+            }
+            position -= strides[axis] * dims[axis];
+            index[axis] = 0;
+        }
+    }
+    reordered
 }

@@ -1,5 +1,30 @@
 //! Named arrays with holes and labels, and the file formats they come in.
+//!
+//! Nothing here touches the file system: a path is only a name for messages and a hint at the format.
 
 mod array;
+mod cells;
+mod entry;
+mod error;
+mod format;
+mod inits;
+mod json;
+mod labels;
+mod loader;
+mod number;
+mod rdump;
+mod sheet;
+mod write;
 
 pub use array::{Array, Data};
+pub use error::Error;
+pub use inits::{Generator, Inits, read_inits};
+pub use labels::{RecodeError, recode};
+pub use loader::{Loaded, Loader, read};
+pub use write::{DamagedData, from_bytes, to_bytes, to_r_dump};
+
+/// The most cells that one file may conjure from ranges, `rep`, `matrix` and the like.
+pub const MAX_MADE_CELLS: usize = 100_000_000;
+
+/// The deepest nesting of calls or brackets.
+pub const MAX_NESTING: usize = 64;

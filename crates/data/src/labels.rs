@@ -1,0 +1,164 @@
+//! The order of text labels, and carrying their codes from one set of data to another.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use crate::error::quoted;
+use crate::{Array, Data};
+
+/// Marks that sort before digits and letters, in the order of the Unicode collation algorithm.
+const PUNCTUATION: &str = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
+
+/// Sorts as R's `factor` does in an English locale: by letters, then by accents, then lower case first.
+pub(crate) fn sort(labels: &mut [String]) {
+    labels.sort_by_cached_key(|label| {
+        let folded: Vec<char> = label.nfd().flat_map(char::to_lowercase).collect();
+        let rank = |&c: &char| {
+            PUNCTUATION
+                .find(c)
+                .unwrap_or(PUNCTUATION.len() + c as usize)
+        };
+        let letters: Vec<usize> = folded
+            .iter()
+            .filter(|c| !is_combining_mark(**c))
+            .map(rank)
+            .collect();
+        let cases: Vec<bool> = label.chars().map(char::is_uppercase).collect();
+        (letters, folded, cases)
+    });
+}
+
+pub(crate) fn codes(labels: &[String]) -> HashMap<&str, f64> {
+    labels
+        .iter()
+        .zip(1_u32..)
+        .map(|(label, code)| (label.as_str(), f64::from(code)))
+        .collect()
+}
+
+/// Tells the user how `name` was coded, and of labels that are probably one group typed in two ways.
+pub(crate) fn describe(name: &str, labels: &[String]) -> String {
+    const SHOWN: usize = 6;
+    let coded = labels
+        .iter()
+        .zip(1..)
+        .take(SHOWN)
+        .map(|(label, code)| format!("{code} = {}", quoted(label)));
+    let mut note = format!(
+        "{} is text, coded {}",
+        quoted(name),
+        coded.collect::<Vec<_>>().join(", ")
+    );
+    if labels.len() > SHOWN {
+        note += &format!(" and so on to {}", labels.len());
+    }
+    let mut seen = HashMap::new();
+    let key = |label: &str| {
+        label
+            .nfkc()
+            .collect::<String>()
+            .to_lowercase()
+            .trim_end_matches('.')
+            .to_owned()
+    };
+    if let Some((first, second)) = labels
+        .iter()
+        .find_map(|label| Some((seen.insert(key(label), label)?, label)))
+    {
+        note += &format!(
+            "; {} and {} count as different groups",
+            quoted(first),
+            quoted(second)
+        );
+    }
+    note
+}
+
+/// New data that cannot be coded as the earlier data were.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RecodeError(String);
+
+impl fmt::Display for RecodeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for RecodeError {}
+
+/// Gives the text in `new` the codes it has in `earlier`; labels not seen before get the next codes.
+///
+/// Returns each array that has such labels, with them.
+pub fn recode(new: &mut Data, earlier: &Data) -> Result<Vec<(String, Vec<String>)>, RecodeError> {
+    let mut unseen = Vec::new();
+    for (name, old) in earlier.iter() {
+        let Some(array) = new.get_mut(name) else {
+            continue;
+        };
+        let Some(known) = &old.labels else {
+            if let Some(label) = array.label(1) {
+                let (name, label) = (quoted(name), quoted(label));
+                return Err(RecodeError(format!(
+                    "{name} held numbers when the model was fitted, but the new data have the text {label}; give numbers"
+                )));
+            }
+            continue;
+        };
+        let added = recode_array(name, array, known)?;
+        if !added.is_empty() {
+            unseen.push((name.to_owned(), added));
+        }
+    }
+    Ok(unseen)
+}
+
+fn recode_array(
+    name: &str,
+    array: &mut Array,
+    known: &[String],
+) -> Result<Vec<String>, RecodeError> {
+    let some_label_is_a_number = known.iter().any(|label| label.parse::<f64>().is_ok());
+    let mut codes: HashMap<String, f64> = codes(known)
+        .into_iter()
+        .map(|(label, code)| (label.into(), code))
+        .collect();
+    let mut labels = known.to_vec();
+    let mut present: Vec<f64> = array
+        .values
+        .iter()
+        .copied()
+        .filter(|value| !value.is_nan())
+        .collect();
+    present.sort_by(f64::total_cmp);
+    present.dedup();
+    let mut recoded = HashMap::new();
+    for value in present {
+        let label = match array.label(value as usize) {
+            Some(label) => label.to_owned(),
+            None if some_label_is_a_number => value.to_string(),
+            None => {
+                let (name, example) = (
+                    quoted(name),
+                    quoted(known.first().map_or("", String::as_str)),
+                );
+                return Err(RecodeError(format!(
+                    "{name} held text such as {example} when the model was fitted, but the new data have the number {value}; give the labels"
+                )));
+            }
+        };
+        let code = *codes.entry(label).or_insert_with_key(|label| {
+            labels.push(label.clone());
+            labels.len() as f64
+        });
+        recoded.insert(value.to_bits(), code);
+    }
+    for value in &mut array.values {
+        *value = recoded.get(&value.to_bits()).copied().unwrap_or(f64::NAN);
+    }
+    let added = labels[known.len()..].to_vec();
+    array.labels = Some(labels);
+    Ok(added)
+}

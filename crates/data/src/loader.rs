@@ -1,0 +1,230 @@
+//! Gathering several files and command-line values into one set of data.
+
+use indexmap::IndexMap;
+use indexmap::map::Entry as Slot;
+
+use crate::entry::{Content, Contents, Entry};
+use crate::error::{Error, Fault, quoted};
+use crate::format::{Format, decode, extension};
+use crate::{Array, Data, MAX_MADE_CELLS, labels, rdump, sheet};
+
+/// Reads one file, all of whose arrays must be sound.
+pub fn read(path: &str, bytes: &[u8]) -> Result<Data, Error> {
+    let mut loader = Loader::new();
+    loader.file(path, bytes)?;
+    Ok(loader.finish(|_| true)?.data)
+}
+
+/// Takes files and values one at a time, so that each file's bytes can be dropped before the next is read.
+#[derive(Default)]
+pub struct Loader {
+    found: IndexMap<String, Found>,
+    settings: Vec<(String, Array)>,
+    notes: Vec<String>,
+}
+
+/// The data, and what the user should be told about how they were read.
+#[derive(Clone, Debug, Default)]
+pub struct Loaded {
+    pub data: Data,
+    pub notes: Vec<String>,
+}
+
+struct Found {
+    path: String,
+    value: Value,
+}
+
+enum Value {
+    Whole(Result<Array, Error>),
+    /// Columns of rectangular tables, by their indices after the first.
+    Columns(IndexMap<Vec<usize>, Vec<f64>>),
+}
+
+/// Locating a fault costs a pass over the file, so only this many in one file are kept for later.
+const MAX_SPOILT_ARRAYS: usize = 200;
+
+impl Loader {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a file of any format.
+    pub fn file(&mut self, path: &str, bytes: &[u8]) -> Result<(), Error> {
+        let text = decode(path, bytes)?;
+        let contents = Format::of(path, &text).read(path, &text);
+        self.add(
+            path,
+            &text,
+            contents.map_err(|fault| fault.locate(path, &text))?,
+        )
+    }
+
+    /// Adds a whole CSV or TSV file as the matrix `name`.
+    pub fn matrix(&mut self, name: &str, path: &str, bytes: &[u8]) -> Result<(), Error> {
+        let text = decode(path, bytes)?;
+        let contents = sheet::read_matrix(name, &text, &extension(path));
+        self.add(
+            path,
+            &text,
+            contents.map_err(|fault| fault.locate(path, &text))?,
+        )
+    }
+
+    /// Adds `K=3`, `w=1,2,3` or `w=c(1,2,3)`, which takes the place of any array of that name in a file.
+    pub fn set(&mut self, assignment: &str) -> Result<(), Error> {
+        let setting =
+            rdump::read_setting(assignment).map_err(|fault| fault.locate("--set", assignment))?;
+        self.settings.push(setting);
+        Ok(())
+    }
+
+    /// `is_used` says whether the model mentions a name. A column that cannot be read is an error only if it does.
+    pub fn finish(self, is_used: impl Fn(&str) -> bool) -> Result<Loaded, Error> {
+        let Self {
+            mut found,
+            settings,
+            mut notes,
+        } = self;
+        for (name, array) in settings {
+            let setting = Found {
+                path: "--set".into(),
+                value: Value::Whole(Ok(array)),
+            };
+            if let Some(replaced) = found.insert(name.clone(), setting) {
+                notes.push(format!(
+                    "--set replaces the {} given by {}",
+                    quoted(&name),
+                    replaced.path
+                ));
+            }
+        }
+        let mut data = Data::new();
+        for (name, Found { value, .. }) in found {
+            let array = match value {
+                Value::Whole(Ok(array)) => array,
+                Value::Whole(Err(error)) if is_used(&name) => return Err(error),
+                Value::Whole(Err(_)) => continue,
+                Value::Columns(columns) => assemble(&columns),
+            };
+            if let Some(labels) = array.labels.as_ref().filter(|_| is_used(&name)) {
+                notes.push(labels::describe(&name, labels));
+            }
+            data.insert(name, array);
+        }
+        Ok(Loaded { data, notes })
+    }
+
+    pub(crate) fn add(&mut self, path: &str, text: &str, contents: Contents) -> Result<(), Error> {
+        self.notes
+            .extend(contents.notes.iter().map(|note| format!("{path}: {note}")));
+        let mut spoilt = 0;
+        for entry in contents.sets.into_iter().flatten() {
+            if let Content::Whole(Err(fault)) = &entry.content {
+                spoilt += 1;
+                if spoilt > MAX_SPOILT_ARRAYS {
+                    return Err(fault.clone().locate(path, text));
+                }
+            }
+            self.add_entry(path, text, entry)?;
+        }
+        Ok(())
+    }
+
+    fn add_entry(
+        &mut self,
+        path: &str,
+        text: &str,
+        Entry { name, at, content }: Entry,
+    ) -> Result<(), Error> {
+        let value = match content {
+            Content::Whole(array) => Value::Whole(array.map_err(|fault| fault.locate(path, text))),
+            Content::Column { index, values } => Value::Columns(IndexMap::from([(index, values)])),
+        };
+        let shown = quoted(&name);
+        let earlier = match self.found.entry(name) {
+            Slot::Occupied(slot) => slot.into_mut(),
+            Slot::Vacant(slot) => {
+                let is_too_large =
+                    matches!(&value, Value::Columns(columns) if exceeds_limit(columns));
+                slot.insert(Found {
+                    path: path.into(),
+                    value,
+                });
+                return if is_too_large {
+                    Err(too_large(at, &shown).locate(path, text))
+                } else {
+                    Ok(())
+                };
+            }
+        };
+        let clash = || {
+            let place = if earlier.path == path {
+                "earlier in this file".into()
+            } else {
+                format!("in {}", earlier.path)
+            };
+            let message =
+                format!("{shown} is given twice, with different values: here and {place}");
+            Fault::new(at, message, "remove or rename one of them").locate(path, text)
+        };
+        match (&mut earlier.value, value) {
+            (Value::Whole(Ok(old)), Value::Whole(Ok(new))) if *old == new => {}
+            (Value::Columns(old), Value::Columns(new)) => {
+                let fits = |index: &Vec<usize>| {
+                    !old.contains_key(index)
+                        && old.keys().take(1).all(|other| other.len() == index.len())
+                };
+                if !new.keys().all(fits) {
+                    return Err(clash());
+                }
+                old.extend(new);
+                if exceeds_limit(old) {
+                    return Err(too_large(at, &shown).locate(path, text));
+                }
+            }
+            // Two files often share a column, such as `id`, that the model never reads.
+            _ => earlier.value = Value::Whole(Err(clash())),
+        }
+        Ok(())
+    }
+}
+
+fn too_large(at: usize, name: &str) -> Fault {
+    Fault::new(
+        at,
+        format!("{name} would have more than {MAX_MADE_CELLS} cells"),
+        "check the indices in the header",
+    )
+}
+
+fn extents(columns: &IndexMap<Vec<usize>, Vec<f64>>) -> Vec<usize> {
+    let mut dims = vec![0; 1 + columns.keys().next().map_or(0, Vec::len)];
+    for (index, values) in columns {
+        for (extent, reached) in dims.iter_mut().zip([values.len()].iter().chain(index)) {
+            *extent = (*extent).max(*reached);
+        }
+    }
+    dims
+}
+
+fn exceeds_limit(columns: &IndexMap<Vec<usize>, Vec<f64>>) -> bool {
+    extents(columns).iter().fold(1_usize, |cells, &extent| {
+        cells.saturating_mul(extent.max(1))
+    }) > MAX_MADE_CELLS
+}
+
+/// Cells that no column gives are missing.
+fn assemble(columns: &IndexMap<Vec<usize>, Vec<f64>>) -> Array {
+    let dims = extents(columns);
+    let mut values = vec![f64::NAN; dims.iter().product()];
+    for (index, column) in columns {
+        let position = index
+            .iter()
+            .zip(&dims[1..])
+            .rev()
+            .fold(0, |position, (i, extent)| position * extent + i - 1);
+        values[position * dims[0]..][..column.len()].copy_from_slice(column);
+    }
+    Array::new(dims, values)
+}
