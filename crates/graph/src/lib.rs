@@ -1,1 +1,31 @@
 //! Simplified expressions of a model's unknowns, and facts about them.
+//!
+//! Tracing a model's relations fills a [`Network`]: one [`Site`] for each random element, whose parameters are
+//! [`Term`]s of a [`Graph`]. The graph's builders fold constants, bring equivalent spellings to one form and
+//! share equal terms, so planner rules see what a model means and not how it was written.
+
+mod arithmetic;
+mod array;
+mod density;
+mod evaluate;
+mod facts;
+mod functions;
+mod graph;
+mod linear;
+mod network;
+mod operation;
+mod rewrite;
+mod scope;
+mod squares;
+mod term;
+
+pub use density::Density;
+pub use evaluate::Values;
+pub use facts::Facts;
+pub use graph::Graph;
+pub use linear::Sum;
+pub use network::{Bounds, Law, Network, Origin, Site, SiteId, Unknown};
+pub use operation::{ArrayEvaluator, ArrayOperation};
+pub use rewrite::Substitution;
+pub use scope::{Marks, Scopes};
+pub use term::{Binary, Op, Term, Unary, UnknownId, times};

@@ -1,0 +1,177 @@
+//! Products, powers, comparisons and choices.
+
+use crate::term::POWERS;
+use crate::{Binary, Graph, Op, Term, Unary};
+
+impl Graph {
+    pub fn binary(&mut self, op: Binary, a: Term, b: Term) -> Term {
+        if let (Some(a), Some(b)) = (a.as_constant(), b.as_constant()) {
+            return op.apply(a, b).into();
+        }
+        match op {
+            Binary::Mul => self.mul(a, b),
+            Binary::Div => self.div(a, b),
+            Binary::Pow => self.pow(a, b),
+            _ if a == Term::NAN || b == Term::NAN => Term::NAN,
+            Binary::Min | Binary::Max => self.extreme(op, a, b),
+            Binary::Equal => self.intern(Op::Binary(op), &[a.max(b), a.min(b)]),
+            Binary::Greater | Binary::GreaterEqual => self.intern(Op::Binary(op), &[a, b]),
+        }
+    }
+
+    pub fn mul(&mut self, a: Term, b: Term) -> Term {
+        if let Some(weight) = a.as_constant() {
+            return self.scale(weight, b);
+        }
+        if let Some(weight) = b.as_constant() {
+            return self.scale(weight, a);
+        }
+        let ((weight_a, a), (weight_b, b)) = (self.as_scaled(a), self.as_scaled(b));
+        let product = self.unscaled_product(a.min(b), a.max(b));
+        self.scale(weight_a * weight_b, product)
+    }
+
+    fn unscaled_product(&mut self, a: Term, b: Term) -> Term {
+        if a == b {
+            return self.power(a, 2.0);
+        }
+        let ((base, p), (other_base, q)) = (self.as_power(a), self.as_power(b));
+        if base == other_base && self.facts(base).is_positive() {
+            return self.power(base, p + q);
+        }
+        for (a, b) in [(a, b), (b, a)] {
+            // exp(x) / (1 + exp(x))
+            if let (Some(x), Some(y)) = (self.operand_of(Unary::Exp, a), self.operand_of(Unary::Sigmoid, b))
+                && self.add(x, y) == Term::ZERO
+            {
+                return self.unary(Unary::Sigmoid, x);
+            }
+        }
+        self.intern(Op::Binary(Binary::Mul), &[a, b])
+    }
+
+    pub fn div(&mut self, a: Term, b: Term) -> Term {
+        if let (Some(a), Some(b)) = (a.as_constant(), b.as_constant()) {
+            return (a / b).into();
+        }
+        if b == Term::ONE {
+            return a;
+        }
+        // A quotient of integers may be rounded or compared, and 49 * (1 / 49) is not 1.
+        if self.facts(a).whole && self.facts(b).whole {
+            return self.intern(Op::Binary(Binary::Div), &[a, b]);
+        }
+        let reciprocal = self.power(b, -1.0);
+        self.mul(a, reciprocal)
+    }
+
+    pub fn pow(&mut self, base: Term, exponent: Term) -> Term {
+        if let Some(exponent) = exponent.as_constant() {
+            return self.power(base, exponent);
+        }
+        let (of_base, of_exponent) = (self.facts(base), self.facts(exponent));
+        if of_base.is_positive() && !(of_base.whole && of_exponent.whole) {
+            let log = self.log(base);
+            let scaled = self.mul(exponent, log);
+            return self.exp(scaled);
+        }
+        self.intern(Op::Binary(Binary::Pow), &[base, exponent])
+    }
+
+    pub fn power(&mut self, base: Term, exponent: f64) -> Term {
+        if let Some(base) = base.as_constant() {
+            return if exponent == -1.0 { 1.0 / base } else { base.powf(exponent) }.into();
+        }
+        if exponent == 1.0 {
+            return base;
+        }
+        if exponent == 0.0 {
+            return Term::ONE;
+        }
+        let is_integer = |x: f64| x.fract() == 0.0;
+        match self.as_affine(base) {
+            (0.0, weight, inner) if weight != 1.0 && (weight > 0.0 || is_integer(exponent)) => {
+                let power = self.power(inner, exponent);
+                return self.scale(weight.powf(exponent), power);
+            }
+            (1.0, 1.0, inner) if exponent == -1.0 => {
+                if let Some(x) = self.operand_of(Unary::Exp, inner) {
+                    let negated = self.scale(-1.0, x);
+                    return self.unary(Unary::Sigmoid, negated);
+                }
+            }
+            _ => {}
+        }
+        if let Some(x) = self.operand_of(Unary::Exp, base) {
+            let scaled = self.scale(exponent, x);
+            return self.exp(scaled);
+        }
+        let (inner, first) = self.as_power(base);
+        if first != 1.0 && (self.facts(inner).lower >= 0.0 || (is_integer(first) && is_integer(exponent))) {
+            return self.power(inner, first * exponent);
+        }
+        if let Some(&(op, _)) = POWERS.iter().find(|power| power.1 == exponent) {
+            return self.intern(Op::Unary(op), &[base]);
+        }
+        let facts = self.facts(base);
+        if facts.lower >= 0.0 && facts.diffuse {
+            let log = self.log(base);
+            let scaled = self.scale(exponent, log);
+            return self.exp(scaled);
+        }
+        self.intern(Op::Binary(Binary::Pow), &[base, exponent.into()])
+    }
+
+    /// A node as a base and a constant exponent.
+    pub fn as_power(&self, term: Term) -> (Term, f64) {
+        match self.op(term) {
+            Some(Op::Unary(op)) => op.exponent().map_or((term, 1.0), |exponent| (self.operands(term)[0], exponent)),
+            _ => (term, 1.0),
+        }
+    }
+
+    fn extreme(&mut self, op: Binary, a: Term, b: Term) -> Term {
+        for (low, high) in [(a, b), (b, a)] {
+            if low == high || self.facts(low).upper <= self.facts(high).lower {
+                return if op == Binary::Min { low } else { high };
+            }
+        }
+        self.intern(Op::Binary(op), &[a.max(b), a.min(b)])
+    }
+
+    /// 1 if the term is zero, and otherwise 0.
+    pub fn not(&mut self, term: Term) -> Term {
+        if self.is_indicator(term) { self.complement(term) } else { self.binary(Binary::Equal, term, Term::ZERO) }
+    }
+
+    fn truth(&mut self, term: Term) -> Term {
+        let negated = self.not(term);
+        self.complement(negated)
+    }
+
+    pub fn and(&mut self, a: Term, b: Term) -> Term {
+        let (a, b) = (self.truth(a), self.truth(b));
+        self.mul(a, b)
+    }
+
+    pub fn or(&mut self, a: Term, b: Term) -> Term {
+        let (a, b) = (self.truth(a), self.truth(b));
+        self.binary(Binary::Max, a, b)
+    }
+
+    pub fn is_indicator(&self, term: Term) -> bool {
+        let facts = self.facts(term);
+        facts.whole && facts.lower >= 0.0 && facts.upper <= 1.0
+    }
+
+    /// `then` where the condition is not zero.
+    pub fn if_else(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
+        match condition.as_constant() {
+            Some(value) if value.is_nan() => Term::NAN,
+            Some(0.0) => otherwise,
+            Some(_) => then,
+            None if then == otherwise => then,
+            None => self.intern(Op::IfElse, &[condition, then, otherwise]),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The log densities of scalar families.
+
+use std::f64::consts::{LN_2, PI, TAU};
+
+use polya_dist::Family;
+
+use super::Writer;
+use crate::{Term, Unary};
+
+impl Writer<'_> {
+    pub(super) fn scalar(&mut self, family: Family, x: Term, parameters: &[Term]) {
+        let is_constant = x.is_constant() && parameters.iter().all(|parameter| parameter.is_constant());
+        let fixed_value_is_inside = || {
+            let (lower, upper) = family.support(&[f64::NAN; 4][..parameters.len()]);
+            let x = x.value();
+            if family.is_discrete() { x >= lower && x <= upper && x.fract() == 0.0 } else { x > lower && x < upper }
+        };
+        if is_constant || (x.is_constant() && !fixed_value_is_inside()) || !self.spelt_out(family, x, parameters) {
+            let whole = self.graph.log_density(family, x, parameters);
+            self.add(1.0, whole);
+        }
+    }
+
+    fn spelt_out(&mut self, family: Family, x: Term, parameters: &[Term]) -> bool {
+        match (family, parameters) {
+            (Family::Flat, []) => {}
+            (Family::Normal, &[mean, precision]) => self.normal(x, mean, precision),
+            (Family::LogNormal, &[mean, precision]) => {
+                let log = self.graph.log(x);
+                self.normal(log, mean, precision);
+                self.add(-1.0, log);
+            }
+            (Family::StudentT, &[mean, precision, freedom]) => self.student(x, mean, precision, freedom),
+            (Family::DoubleExponential, &[mean, rate]) => {
+                let residual = self.graph.sub(x, mean);
+                let distance = self.graph.unary(Unary::Abs, residual);
+                self.gamma(distance, Term::ONE, rate);
+                self.constant(-LN_2);
+            }
+            (Family::Logistic, &[mean, rate]) => {
+                let residual = self.graph.sub(x, mean);
+                let z = self.graph.mul(rate, residual);
+                self.positive(rate);
+                self.log(1.0, rate);
+                self.add(1.0, z);
+                self.function(-2.0, Unary::Softplus, z);
+            }
+            (Family::Uniform, &[lower, upper]) => {
+                let width = self.graph.sub(upper, lower);
+                self.within(x, lower, upper);
+                self.positive(width);
+                self.log(-1.0, width);
+            }
+            (Family::Exponential, &[rate]) => self.gamma(x, Term::ONE, rate),
+            (Family::Gamma, &[shape, rate]) => self.gamma(x, shape, rate),
+            (Family::ChiSquare, &[freedom]) => {
+                let shape = self.graph.scale(0.5, freedom);
+                self.gamma(x, shape, 0.5.into());
+            }
+            (Family::Weibull, &[shape, rate]) => {
+                let power = self.graph.pow(x, shape);
+                self.gamma(power, Term::ONE, rate);
+                self.positive(shape);
+                self.log(1.0, shape);
+                self.log(shape, x);
+                self.log(-1.0, x);
+            }
+            (Family::Pareto, &[shape, least]) => {
+                let negated = self.graph.scale(-1.0, shape);
+                self.positive(shape);
+                self.positive(least);
+                self.within(x, least, Term::INFINITY);
+                self.log(1.0, shape);
+                self.log(shape, least);
+                self.log(negated, x);
+                self.log(-1.0, x);
+            }
+            (Family::Beta, &[a, b]) => self.beta(x, a, b),
+            (Family::Bernoulli, &[p]) => self.trials(x, Term::ONE, p),
+            (Family::Binomial, &[p, size]) if self.graph.facts(size).whole => {
+                self.trials(x, size, p);
+                self.require_above(Unary::NonNegative, size, x);
+                if size != Term::ONE {
+                    let failures = self.graph.sub(size, x);
+                    self.log_factorial(1.0, size);
+                    self.log_factorial(-1.0, x);
+                    self.log_factorial(-1.0, failures);
+                }
+            }
+            (Family::Poisson, &[mean]) => {
+                self.non_negative(mean);
+                self.log(x, mean);
+                self.add(-1.0, mean);
+                self.log_factorial(-1.0, x);
+            }
+            (Family::NegativeBinomial, &[p, size]) if self.graph.facts(size).is_positive() => {
+                let total = self.graph.add(x, size);
+                self.probability(p);
+                self.log(size, p);
+                self.log_complement(x, p);
+                self.function(1.0, Unary::LogGamma, total);
+                self.function(-1.0, Unary::LogGamma, size);
+                self.log_factorial(-1.0, x);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub(super) fn log_factorial(&mut self, weight: f64, x: Term) {
+        let value = self.graph.log_factorial(x);
+        self.add(weight, value);
+    }
+
+    pub(super) fn normal(&mut self, x: Term, mean: Term, precision: Term) {
+        self.positive(precision);
+        self.log(0.5, precision);
+        self.constant(-0.5 * TAU.ln());
+        self.square(precision, x, mean);
+    }
+
+    fn student(&mut self, x: Term, mean: Term, precision: Term, freedom: Term) {
+        let residual = self.graph.sub(x, mean);
+        let square = self.graph.power(residual, 2.0);
+        let rate = self.graph.div(precision, freedom);
+        let scaled = self.graph.mul(rate, square);
+        let log_kernel = self.graph.unary(Unary::Log1p, scaled);
+        let (half, power) = (self.graph.scale(0.5, freedom), self.graph.affine(0.5, 0.5, freedom));
+        self.positive(precision);
+        self.positive(freedom);
+        self.function(1.0, Unary::LogGamma, power);
+        self.function(-1.0, Unary::LogGamma, half);
+        self.log(0.5, rate);
+        self.constant(-0.5 * PI.ln());
+        self.product(-1.0, power, log_kernel);
+    }
+
+    fn gamma(&mut self, x: Term, shape: Term, rate: Term) {
+        let power = self.graph.affine(-1.0, 1.0, shape);
+        self.positive(shape);
+        self.positive(rate);
+        self.log(shape, rate);
+        self.function(-1.0, Unary::LogGamma, shape);
+        self.log(power, x);
+        self.product(-1.0, rate, x);
+    }
+
+    fn beta(&mut self, x: Term, a: Term, b: Term) {
+        let (first, second, total) = (self.graph.affine(-1.0, 1.0, a), self.graph.affine(-1.0, 1.0, b), self.graph.add(a, b));
+        self.positive(a);
+        self.positive(b);
+        self.log(first, x);
+        self.log_complement(second, x);
+        self.function(1.0, Unary::LogGamma, total);
+        self.function(-1.0, Unary::LogGamma, a);
+        self.function(-1.0, Unary::LogGamma, b);
+    }
+
+    /// `successes * ln(p) + (size - successes) * ln(1 - p)`
+    fn trials(&mut self, successes: Term, size: Term, p: Term) {
+        let failures = self.graph.sub(size, successes);
+        self.probability(p);
+        self.log(successes, p);
+        self.log_complement(failures, p);
+    }
+}

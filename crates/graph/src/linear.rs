@@ -1,0 +1,179 @@
+//! Weighted sums, which are kept flat, sorted and merged.
+
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::{Graph, Op, Term, times};
+
+/// A longer sum stays one operand of the sums that use it, or `x[i] - mean(x[])` would take quadratic room.
+const MOST_PARTS_FLATTENED: usize = 24;
+
+impl Graph {
+    /// `offset` plus each term times its weight. Terms may be constants, and may repeat.
+    pub fn linear(&mut self, mut offset: f64, parts: &[(f64, Term)]) -> Term {
+        let mut flat = std::mem::take(&mut self.scratch);
+        flat.clear();
+        for &(weight, term) in parts {
+            if let Some(value) = term.as_constant() {
+                offset += times(weight, value);
+            } else if weight == 0.0 {
+            } else if self.is_short_sum(term) {
+                let (inner_offset, inner) = self.parts(term);
+                offset += times(weight, inner_offset);
+                flat.extend(inner.map(|(inner_weight, part)| (weight * inner_weight, part)));
+            } else {
+                flat.push((weight, term));
+            }
+        }
+        let sum = self.merged(offset, &mut flat);
+        self.scratch = flat;
+        sum
+    }
+
+    fn is_short_sum(&self, term: Term) -> bool {
+        self.op(term) == Some(Op::Linear) && self.operands(term).len() <= 1 + 2 * MOST_PARTS_FLATTENED
+    }
+
+    fn merged(&mut self, offset: f64, parts: &mut Vec<(f64, Term)>) -> Term {
+        if !parts.is_sorted_by(|a, b| a.1 < b.1) {
+            parts.sort_by_key(|part| part.1);
+            parts.dedup_by(|next, kept| {
+                let same = next.1 == kept.1;
+                if same {
+                    kept.0 += next.0;
+                }
+                same
+            });
+        }
+        parts.retain(|part| part.0 != 0.0);
+        match parts[..] {
+            _ if parts.iter().any(|part| part.0.is_nan()) => Term::NAN,
+            _ if parts.is_empty() || !offset.is_finite() => offset.into(),
+            [(weight, term)] if weight == 1.0 && offset == 0.0 => term,
+            _ => {
+                let mut operands = SmallVec::<[Term; 64]>::with_capacity(1 + 2 * parts.len());
+                operands.push(offset.into());
+                for &(weight, term) in parts.iter() {
+                    operands.push(weight.into());
+                    operands.push(term);
+                }
+                self.intern(Op::Linear, &operands)
+            }
+        }
+    }
+
+    /// Any scalar as an offset and weighted nodes.
+    #[inline]
+    pub fn parts(&self, term: Term) -> (f64, impl Iterator<Item = (f64, Term)> + Clone + '_) {
+        let (offset, pairs, alone) = match self.op(term) {
+            None => (term.value(), &[][..], None),
+            Some(Op::Linear) => (self.operands(term)[0].value(), &self.operands(term)[1..], None),
+            Some(_) => (0.0, &[][..], Some((1.0, term))),
+        };
+        (offset, pairs.chunks_exact(2).map(|pair| (pair[0].value(), pair[1])).chain(alone))
+    }
+
+    /// A node as `offset + weight * inner`, with the simplest `inner`.
+    pub fn as_affine(&self, term: Term) -> (f64, f64, Term) {
+        match (self.op(term), self.operands(term)) {
+            (Some(Op::Linear), &[offset, weight, inner]) => (offset.value(), weight.value(), inner),
+            _ => (0.0, 1.0, term),
+        }
+    }
+
+    /// A node as `weight * inner`.
+    pub fn as_scaled(&self, term: Term) -> (f64, Term) {
+        match self.as_affine(term) {
+            (0.0, weight, inner) => (weight, inner),
+            _ => (1.0, term),
+        }
+    }
+
+    pub fn affine(&mut self, offset: f64, weight: f64, term: Term) -> Term {
+        if offset == 0.0 && weight == 1.0 {
+            return term;
+        }
+        self.linear(offset, &[(weight, term)])
+    }
+
+    pub fn scale(&mut self, weight: f64, term: Term) -> Term {
+        self.affine(0.0, weight, term)
+    }
+
+    pub fn add(&mut self, a: Term, b: Term) -> Term {
+        self.linear(0.0, &[(1.0, a), (1.0, b)])
+    }
+
+    pub fn sub(&mut self, a: Term, b: Term) -> Term {
+        self.linear(0.0, &[(1.0, a), (-1.0, b)])
+    }
+
+    /// `1 - term`
+    pub fn complement(&mut self, term: Term) -> Term {
+        self.affine(1.0, -1.0, term)
+    }
+
+    pub fn sum(&mut self, terms: &[Term]) -> Term {
+        let parts: SmallVec<[(f64, Term); 16]> = terms.iter().map(|&term| (1.0, term)).collect();
+        self.linear(0.0, &parts)
+    }
+}
+
+/// A long sum under construction. It flattens whatever is added, so that sums over data become sufficient statistics.
+#[derive(Clone, Default)]
+pub struct Sum {
+    offset: f64,
+    parts: Vec<(f64, Term)>,
+}
+
+impl Sum {
+    #[inline]
+    pub fn add(&mut self, weight: f64, term: Term) {
+        match term.as_constant() {
+            Some(value) => self.offset += times(weight, value),
+            None if weight == 0.0 => {}
+            None => self.parts.push((weight, term)),
+        }
+    }
+
+    /// The sum so far, leaving this one empty.
+    pub fn take(&mut self, graph: &mut Graph) -> Term {
+        let mut offset = std::mem::take(&mut self.offset);
+        let is_sum = |term: Term| graph.op(term) == Some(Op::Linear);
+        if self.parts.len() <= 8 && self.parts.iter().all(|part| !is_sum(part.1) || graph.is_short_sum(part.1)) {
+            let sum = graph.linear(offset, &self.parts);
+            self.parts.clear();
+            return sum;
+        }
+        // Inner sums are opened from the last to the first, so each is opened once with its whole weight.
+        let mut unopened = BinaryHeap::new();
+        self.parts.retain(|&(weight, term)| {
+            if is_sum(term) {
+                unopened.push((term, Term::constant(weight)));
+            }
+            !is_sum(term)
+        });
+        let mut opened = FxHashMap::<Term, f64>::default();
+        while let Some((sum, weight)) = unopened.pop() {
+            let mut weight = weight.value();
+            while unopened.peek().is_some_and(|next| next.0 == sum) {
+                weight += unopened.pop().map_or(0.0, |same| same.1.value());
+            }
+            let (inner_offset, inner) = graph.parts(sum);
+            offset += times(weight, inner_offset);
+            for (inner_weight, part) in inner {
+                if is_sum(part) {
+                    unopened.push((part, Term::constant(weight * inner_weight)));
+                } else {
+                    *opened.entry(part).or_default() += weight * inner_weight;
+                }
+            }
+        }
+        self.parts.extend(opened.into_iter().map(|(term, weight)| (weight, term)));
+        let sum = graph.merged(offset, &mut self.parts);
+        self.parts.clear();
+        sum
+    }
+}
