@@ -32,11 +32,7 @@ fn positive(x: f64) -> f64 {
 /// Gamma with scale 1.
 #[inline]
 pub fn gamma(shape: f64, rng: &mut Rng) -> f64 {
-    if shape >= 1.0 {
-        marsaglia_tsang(shape, rng)
-    } else {
-        positive(ln_gamma_variate(shape, rng).exp())
-    }
+    if shape >= 1.0 { marsaglia_tsang(shape, rng) } else { positive(ln_gamma_variate(shape, rng).exp()) }
 }
 
 /// The log of a gamma draw with scale 1, which does not underflow at small shapes.
@@ -59,9 +55,7 @@ fn marsaglia_tsang(shape: f64, rng: &mut Rng) -> f64 {
         let z = normal(rng);
         let cube = (1.0 + c * z).powi(3);
         let u = uniform(rng);
-        if cube > 0.0
-            && (u < 1.0 - 0.0331 * z.powi(4) || u.ln() < 0.5 * z * z + d * (1.0 - cube + cube.ln()))
-        {
+        if cube > 0.0 && (u < 1.0 - 0.0331 * z.powi(4) || u.ln() < 0.5 * z * z + d * (1.0 - cube + cube.ln())) {
             return d * cube;
         }
     }
@@ -89,13 +83,8 @@ pub fn poisson(mean: f64, rng: &mut Rng) -> f64 {
     } else {
         // Hörmann's transformed rejection, PTRS.
         let b = 0.931 + 2.53 * mean.sqrt();
-        let hat = Hat {
-            a: 0.02483 * b - 0.059,
-            b,
-            centre: mean + 0.43,
-            sure: 0.9277 - 3.6224 / (b - 2.0),
-            top: f64::MAX,
-        };
+        let hat =
+            Hat { a: 0.02483 * b - 0.059, b, centre: mean + 0.43, sure: 0.9277 - 3.6224 / (b - 2.0), top: f64::MAX };
         let height = 1.1239 + 1.1328 / (b - 3.4);
         hat.draw(height, |k| polya_math::ln_poisson_term(k, mean), rng)
     }
@@ -110,24 +99,14 @@ pub fn binomial(n: f64, p: f64, rng: &mut Rng) -> f64 {
         n - binomial(n, q, rng)
     } else if n * p < 10.0 {
         let odds = p / q;
-        search_upwards(
-            (n * (-p).ln_1p()).exp(),
-            |k| odds * (n - k) / (k + 1.0),
-            rng,
-        )
+        search_upwards((n * (-p).ln_1p()).exp(), |k| odds * (n - k) / (k + 1.0), rng)
     } else if n * p > 1e20 {
         (n * p + (n * p * q).sqrt() * normal(rng)).round()
     } else {
         // Hörmann's transformed rejection, BTRS.
         let sd = (n * p * q).sqrt();
         let b = 1.15 + 2.53 * sd;
-        let hat = Hat {
-            a: 0.0248 * b + 0.01 * p - 0.0873,
-            b,
-            centre: n * p + 0.5,
-            sure: 0.92 - 4.2 / b,
-            top: n,
-        };
+        let hat = Hat { a: 0.0248 * b + 0.01 * p - 0.0873, b, centre: n * p + 0.5, sure: 0.92 - 4.2 / b, top: n };
         let ln_mass = |k| polya_math::ln_binomial_term(k, n - k, p, q);
         let mode = ((n + 1.0) * p).floor();
         hat.draw((2.83 + 5.1 / b) * sd, |k| ln_mass(k) - ln_mass(mode), rng)
@@ -185,9 +164,7 @@ pub fn categorical(weights: &[f64], rng: &mut Rng) -> usize {
         sum += weight;
         sum > target
     });
-    found
-        .or_else(|| weights.iter().rposition(|&weight| weight > 0.0))
-        .unwrap_or(0)
+    found.or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
 }
 
 /// Dirichlet. An element is exactly 0 if, and only if, its concentration is.
@@ -199,11 +176,7 @@ pub fn dirichlet(alpha: &[f64], out: &mut [f64], rng: &mut Rng) {
         }
     } else {
         for (x, &a) in out.iter_mut().zip(alpha) {
-            *x = if a == 0.0 {
-                f64::NEG_INFINITY
-            } else {
-                ln_gamma_variate(a, rng)
-            };
+            *x = if a == 0.0 { f64::NEG_INFINITY } else { ln_gamma_variate(a, rng) };
         }
         let largest = out.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         out.iter_mut().for_each(|x| *x = (*x - largest).exp());
@@ -227,10 +200,7 @@ pub fn normal_between(lo: f64, hi: f64, rng: &mut Rng) -> f64 {
     loop {
         let (z, accepted) = if is_narrow {
             let z = lo + (hi - lo) * uniform(rng);
-            (
-                z,
-                exponential(rng) > (z - nearest) * (0.5 * z + 0.5 * nearest),
-            )
+            (z, exponential(rng) > (z - nearest) * (0.5 * z + 0.5 * nearest))
         } else if lo < 0.5 {
             let z = normal(rng);
             (if lo < 0.0 { z } else { z.abs() }, true)

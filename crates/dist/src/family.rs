@@ -132,16 +132,14 @@ impl Family {
 
     /// The closed hull of the support. Given NaN for unknown parameters, the widest it can be.
     pub fn support(self, params: &[f64]) -> (f64, f64) {
-        self.dispatch::<false, _>(params, |law| law.support())
-            .unwrap_or(crate::law::REAL_LINE)
+        self.dispatch::<false, _>(params, |law| law.support()).unwrap_or(crate::law::REAL_LINE)
     }
 
     /// The log density or mass. It is minus infinity for an impossible value or invalid parameters,
     /// plus infinity at a pole on the edge of the support, and never NaN.
     #[inline]
     pub fn log_density(self, x: f64, params: &[f64]) -> f64 {
-        self.with_law(params, |law| law.ln_density_anywhere(x))
-            .unwrap_or(f64::NEG_INFINITY)
+        self.with_law(params, |law| law.ln_density_anywhere(x)).unwrap_or(f64::NEG_INFINITY)
     }
 
     /// `log_density`, writing its derivatives by `x`, then by each parameter. They are 0 where the
@@ -149,35 +147,21 @@ impl Family {
     pub fn log_density_gradient(self, x: f64, params: &[f64], gradient: &mut [f64]) -> f64 {
         let both = |law: &dyn Law| {
             let value = law.ln_density_anywhere(x);
-            (
-                value,
-                if value.is_finite() {
-                    law.slopes(x)
-                } else {
-                    [0.0; 5]
-                },
-            )
+            (value, if value.is_finite() { law.slopes(x) } else { [0.0; 5] })
         };
-        let (value, slopes) = self
-            .with_law(params, both)
-            .unwrap_or((f64::NEG_INFINITY, [0.0; 5]));
-        gradient[..=self.arity()]
-            .iter_mut()
-            .zip(slopes)
-            .for_each(|(out, slope)| *out = slope);
+        let (value, slopes) = self.with_law(params, both).unwrap_or((f64::NEG_INFINITY, [0.0; 5]));
+        gradient[..=self.arity()].iter_mut().zip(slopes).for_each(|(out, slope)| *out = slope);
         value
     }
 
     /// `ln P(X <= x)`; NaN for invalid parameters.
     pub fn log_cdf(self, x: f64, params: &[f64]) -> f64 {
-        self.with_law(params, |law| law.tails_anywhere(x).lower)
-            .unwrap_or(f64::NAN)
+        self.with_law(params, |law| law.tails_anywhere(x).lower).unwrap_or(f64::NAN)
     }
 
     /// `ln P(X > x)`; NaN for invalid parameters.
     pub fn log_survival(self, x: f64, params: &[f64]) -> f64 {
-        self.with_law(params, |law| law.tails_anywhere(x).upper)
-            .unwrap_or(f64::NAN)
+        self.with_law(params, |law| law.tails_anywhere(x).upper).unwrap_or(f64::NAN)
     }
 
     /// The least value whose cdf is `p` or more; NaN for an invalid `p` or parameters.
@@ -185,10 +169,7 @@ impl Family {
         let quantile = |law: &dyn Law| match p {
             0.0 => law.support().0,
             1.0 => law.support().1,
-            0.0..1.0 => law.quantile(Tails {
-                lower: p.ln(),
-                upper: (-p).ln_1p(),
-            }),
+            0.0..1.0 => law.quantile(Tails { lower: p.ln(), upper: (-p).ln_1p() }),
             _ => f64::NAN,
         };
         self.with_law(params, quantile).unwrap_or(f64::NAN)
@@ -196,13 +177,11 @@ impl Family {
 
     /// A draw, strictly inside a continuous support; NaN for invalid parameters, and for `Flat`.
     pub fn draw(self, params: &[f64], rng: &mut Rng) -> f64 {
-        self.with_law(params, |law| law.inside(law.draw(rng)))
-            .unwrap_or(f64::NAN)
+        self.with_law(params, |law| law.inside(law.draw(rng))).unwrap_or(f64::NAN)
     }
 
     /// A cheap central value of positive density; NaN for invalid parameters.
     pub fn typical(self, params: &[f64]) -> f64 {
-        self.with_law(params, |law| law.inside(law.typical()))
-            .unwrap_or(f64::NAN)
+        self.with_law(params, |law| law.inside(law.typical())).unwrap_or(f64::NAN)
     }
 }

@@ -16,16 +16,8 @@ impl NestedTails {
     fn new(law: &dyn Law, lo: f64, hi: f64) -> Self {
         let (lo, hi) = (law.tails_anywhere(lo), law.tails_anywhere(hi));
         let is_lower = hi.lower < lo.upper;
-        let (outer, inner) = if is_lower {
-            (hi.lower, lo.lower)
-        } else {
-            (lo.upper, hi.upper)
-        };
-        Self {
-            outer,
-            inner,
-            is_lower,
-        }
+        let (outer, inner) = if is_lower { (hi.lower, lo.lower) } else { (lo.upper, hi.upper) };
+        Self { outer, inner, is_lower }
     }
 }
 
@@ -38,8 +30,7 @@ fn ln_mass(law: &dyn Law, lo: f64, hi: f64) -> f64 {
     if !law.is_discrete() && outer - inner < 1e-5 && hi - lo < 1e-2 * (lo - bottom).min(top - hi) {
         // The difference would lose five digits or more, so integrate by Gauss's two-point rule.
         let (middle, half) = (0.5 * (lo + hi), 0.5 * (hi - lo));
-        let heights =
-            [-1.0, 1.0].map(|side| law.ln_density_anywhere(middle + side * half / 3f64.sqrt()));
+        let heights = [-1.0, 1.0].map(|side| law.ln_density_anywhere(middle + side * half / 3f64.sqrt()));
         if (heights[0] - heights[1]).abs() < 1e-3 {
             return half.ln() + ln_sum_exp(&heights);
         }
@@ -48,24 +39,13 @@ fn ln_mass(law: &dyn Law, lo: f64, hi: f64) -> f64 {
 }
 
 fn draw_by_inversion(law: &dyn Law, lo: f64, hi: f64, rng: &mut Rng) -> f64 {
-    let NestedTails {
-        outer,
-        inner,
-        is_lower,
-    } = NestedTails::new(law, lo, hi);
+    let NestedTails { outer, inner, is_lower } = NestedTails::new(law, lo, hi);
     if outer > inner {
-        let target = Tails::from_lower(ln_add_exp(
-            inner,
-            ln_sub_exp(outer, inner) + draw::uniform(rng).ln(),
-        ));
+        let target = Tails::from_lower(ln_add_exp(inner, ln_sub_exp(outer, inner) + draw::uniform(rng).ln()));
         law.quantile(if is_lower { target } else { target.swapped() })
     } else if ln_mass(law, lo, hi) > f64::NEG_INFINITY {
         // Too narrow for the cdf to resolve.
-        if law.is_discrete() {
-            hi.floor()
-        } else {
-            lo + (hi - lo) * draw::uniform(rng)
-        }
+        if law.is_discrete() { hi.floor() } else { lo + (hi - lo) * draw::uniform(rng) }
     } else {
         f64::NAN
     }
@@ -79,27 +59,15 @@ impl Family {
         if lo >= hi || lo.is_nan() || hi.is_nan() {
             f64::NEG_INFINITY
         } else if self == Self::Flat {
-            if (hi - lo).is_finite() {
-                (hi - lo).ln()
-            } else {
-                0.0
-            }
+            if (hi - lo).is_finite() { (hi - lo).ln() } else { 0.0 }
         } else {
-            self.with_law(params, |law| ln_mass(law, lo, hi))
-                .unwrap_or(f64::NAN)
-                .max(f64::NEG_INFINITY)
+            self.with_law(params, |law| ln_mass(law, lo, hi)).unwrap_or(f64::NAN).max(f64::NEG_INFINITY)
         }
     }
 
     /// `log_interval`, writing its derivatives by `lo`, by `hi`, then by each parameter. They are 0
     /// where the interval has no mass, and for whole numbers.
-    pub fn log_interval_gradient(
-        self,
-        lo: f64,
-        hi: f64,
-        params: &[f64],
-        gradient: &mut [f64],
-    ) -> f64 {
+    pub fn log_interval_gradient(self, lo: f64, hi: f64, params: &[f64], gradient: &mut [f64]) -> f64 {
         let gradient = &mut gradient[..2 + self.arity()];
         gradient.fill(0.0);
         let value = self.log_interval(lo, hi, params);
@@ -115,25 +83,15 @@ impl Family {
             let ends = [(lo, -1.0), (hi, 1.0)].map(|(end, sign)| {
                 let x = if law.is_discrete() { end.floor() } else { end };
                 let cuts = x < top && (x > bottom || law.is_discrete());
-                (
-                    x,
-                    if cuts {
-                        sign * (law.ln_density_anywhere(x) - value).exp()
-                    } else {
-                        0.0
-                    },
-                )
+                (x, if cuts { sign * (law.ln_density_anywhere(x) - value).exp() } else { 0.0 })
             });
             if !law.is_discrete() {
                 (gradient[0], gradient[1]) = (ends[0].1, ends[1].1);
             }
             for index in (0..self.arity()).filter(|&index| !self.is_count(index)) {
                 let cutting = ends.iter().filter(|(_, weight)| *weight != 0.0);
-                let exact: Option<f64> = cutting
-                    .map(|&(x, weight)| Some(-weight * law.drift(x, index)?))
-                    .sum();
-                gradient[2 + index] =
-                    exact.unwrap_or_else(|| self.interval_slope(lo, hi, params, index));
+                let exact: Option<f64> = cutting.map(|&(x, weight)| Some(-weight * law.drift(x, index)?)).sum();
+                gradient[2 + index] = exact.unwrap_or_else(|| self.interval_slope(lo, hi, params, index));
             }
         });
         value
@@ -148,18 +106,10 @@ impl Family {
             moved[index] = value;
             self.log_interval(lo, hi, &moved[..params.len()])
         };
-        let size = if self.check_parameter(index, -1.0).is_ok() {
-            at.abs().max(1.0)
-        } else {
-            at
-        };
+        let size = if self.check_parameter(index, -1.0).is_ok() { at.abs().max(1.0) } else { at };
         // A large shape moves the distribution by its own width in a step of about its square root.
         let central = numerics::slope(f, at, 1e-3 * size.min(10.0 * size.sqrt()));
-        if central.is_finite() {
-            central
-        } else {
-            (f(at + 1e-7) - f(at)) / 1e-7
-        }
+        if central.is_finite() { central } else { (f(at + 1e-7) - f(at)) / 1e-7 }
     }
 
     /// A draw given `lo < X <= hi`, however far into a tail; NaN if the interval has no mass.
@@ -181,16 +131,8 @@ impl Family {
                     .find(|&x| lo < x && x <= hi)
                     .unwrap_or_else(|| draw_by_inversion(law, lo, hi, rng)),
             };
-            let (least, most) = if law.is_discrete() {
-                (lo.floor() + 1.0, hi.floor())
-            } else {
-                (lo.next_up(), hi)
-            };
-            if x.is_nan() {
-                x
-            } else {
-                law.inside(x).max(least).min(most)
-            }
+            let (least, most) = if law.is_discrete() { (lo.floor() + 1.0, hi.floor()) } else { (lo.next_up(), hi) };
+            if x.is_nan() { x } else { law.inside(x).max(least).min(most) }
         };
         self.with_law(params, draw).unwrap_or(f64::NAN)
     }

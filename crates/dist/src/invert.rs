@@ -29,11 +29,7 @@ pub(crate) fn discrete(law: &(impl Law + ?Sized), target: Tails) -> f64 {
         if !(below < middle && middle < above) {
             return above;
         }
-        *(if reaches(middle) {
-            &mut above
-        } else {
-            &mut below
-        }) = middle;
+        *(if reaches(middle) { &mut above } else { &mut below }) = middle;
     }
 }
 
@@ -62,11 +58,7 @@ pub(crate) fn continuous(law: &(impl Law + ?Sized), target: Tails) -> f64 {
         }
         let next = u + step.abs().min(reach).copysign(-excess);
         let has_stalled = above - below < reach && excess.abs() > 0.5 * last_excess;
-        u = if below < next && next < above && !has_stalled {
-            next
-        } else {
-            0.5 * (below + above)
-        };
+        u = if below < next && next < above && !has_stalled { next } else { 0.5 * (below + above) };
         if u == below || u == above {
             break;
         }

@@ -29,10 +29,7 @@ pub(crate) struct Tails {
 impl Tails {
     pub fn from_lower(lower: f64) -> Self {
         let lower = if lower > 0.0 { 0.0 } else { lower };
-        Self {
-            lower,
-            upper: ln_1m_exp(lower),
-        }
+        Self { lower, upper: ln_1m_exp(lower) }
     }
 
     pub fn from_upper(upper: f64) -> Self {
@@ -41,11 +38,7 @@ impl Tails {
 
     /// Keeps the smaller of two tails that were computed separately.
     pub fn from_smaller(lower: f64, upper: f64) -> Self {
-        if lower < upper {
-            Self::from_lower(lower)
-        } else {
-            Self::from_upper(upper)
-        }
+        if lower < upper { Self::from_lower(lower) } else { Self::from_upper(upper) }
     }
 
     /// For a law symmetric about 0, given the log of the mass further from 0 than `z`.
@@ -55,19 +48,12 @@ impl Tails {
     }
 
     pub fn swapped(self) -> Self {
-        Self {
-            lower: self.upper,
-            upper: self.lower,
-        }
+        Self { lower: self.upper, upper: self.lower }
     }
 
     /// The log of the smaller tail, and its side: -1 for the lower, 1 for the upper.
     pub fn smaller(self) -> (f64, f64) {
-        if self.lower < self.upper {
-            (self.lower, -1.0)
-        } else {
-            (self.upper, 1.0)
-        }
+        if self.lower < self.upper { (self.lower, -1.0) } else { (self.upper, 1.0) }
     }
 }
 
@@ -106,11 +92,7 @@ pub(crate) trait Law {
 
     /// Neither tail of `target` is empty.
     fn quantile(&self, target: Tails) -> f64 {
-        if self.is_discrete() {
-            invert::discrete(self, target)
-        } else {
-            invert::continuous(self, target)
-        }
+        if self.is_discrete() { invert::discrete(self, target) } else { invert::continuous(self, target) }
     }
 
     fn draw(&self, rng: &mut Rng) -> f64 {
@@ -123,19 +105,9 @@ pub(crate) trait Law {
     #[inline]
     fn ln_density_anywhere(&self, x: f64) -> f64 {
         let (bottom, top) = self.support();
-        let possible = bottom <= x
-            && x <= top
-            && if self.is_discrete() {
-                is_whole(x)
-            } else {
-                x.is_finite()
-            };
+        let possible = bottom <= x && x <= top && if self.is_discrete() { is_whole(x) } else { x.is_finite() };
         // `max` turns the NaN of an overflow into zero density.
-        if possible {
-            self.ln_density(x).max(f64::NEG_INFINITY)
-        } else {
-            f64::NEG_INFINITY
-        }
+        if possible { self.ln_density(x).max(f64::NEG_INFINITY) } else { f64::NEG_INFINITY }
     }
 
     /// `tails` for any `x`.
@@ -158,17 +130,9 @@ pub(crate) trait Law {
         let (mut bottom, mut top) = self.support();
         if !self.is_discrete() {
             // The reciprocal of a subnormal overflows, so those are avoided too.
-            bottom = if bottom == 0.0 && top > 1e-300 {
-                f64::MIN_POSITIVE
-            } else {
-                bottom.next_up()
-            };
+            bottom = if bottom == 0.0 && top > 1e-300 { f64::MIN_POSITIVE } else { bottom.next_up() };
             top = top.next_down();
         }
-        if x.is_nan() {
-            x
-        } else {
-            x.max(bottom).min(top).min(f64::MAX)
-        }
+        if x.is_nan() { x } else { x.max(bottom).min(top).min(f64::MAX) }
     }
 }

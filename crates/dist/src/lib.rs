@@ -3,6 +3,7 @@
 //! Parameters are in BUGS order and parameterisation. Invalid parameters give a log density of
 //! minus infinity, and NaN for a quantile or a draw.
 
+mod array;
 pub mod draw;
 mod family;
 mod interval;
@@ -12,6 +13,7 @@ mod laws;
 mod numerics;
 mod parameter;
 
+pub use array::{ArrayFamily, car_components, draw_mv_normal_given};
 pub use family::Family;
 pub use parameter::InvalidParameter;
 

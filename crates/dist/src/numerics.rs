@@ -5,8 +5,7 @@ const NEGLIGIBLE: f64 = 40.0;
 
 /// The derivative of `f` at `at`, by fourth-order central differences.
 pub(crate) fn slope(f: impl Fn(f64) -> f64, at: f64, step: f64) -> f64 {
-    (8.0 * (f(at + step) - f(at - step)) - (f(at + 2.0 * step) - f(at - 2.0 * step)))
-        / (12.0 * step)
+    (8.0 * (f(at + step) - f(at - step)) - (f(at + 2.0 * step) - f(at - 2.0 * step))) / (12.0 * step)
 }
 
 /// The log of the sum over `j = 0, 1, ...` of `exp(term(j))`, where `term` is concave and its peak
@@ -24,32 +23,20 @@ pub(crate) fn ln_series(term: impl Fn(f64) -> f64) -> f64 {
     }
     let (height, stride) = (term(left).max(term(peak)), stride_at(peak));
     let upwards = (0..1000).map(|i| peak + f64::from(i) * stride);
-    let downwards = (1..1000)
-        .map(|i| peak - f64::from(i) * stride)
-        .take_while(|&j| j >= 0.0);
+    let downwards = (1..1000).map(|i| peak - f64::from(i) * stride).take_while(|&j| j >= 0.0);
     ln_scaled(
         height,
-        stride
-            * (sum_while_large(upwards.map(&term), height)
-                + sum_while_large(downwards.map(&term), height)),
+        stride * (sum_while_large(upwards.map(&term), height) + sum_while_large(downwards.map(&term), height)),
     )
 }
 
 fn sum_while_large(ln_terms: impl Iterator<Item = f64>, height: f64) -> f64 {
-    ln_terms
-        .map(|term| term - height)
-        .take_while(|&term| term > -NEGLIGIBLE)
-        .map(f64::exp)
-        .sum()
+    ln_terms.map(|term| term - height).take_while(|&term| term > -NEGLIGIBLE).map(f64::exp).sum()
 }
 
 /// `height + ln(sum)`, unless the height is so great that rounding has spoilt the sum.
 fn ln_scaled(height: f64, sum: f64) -> f64 {
-    if sum > 0.0 && sum.is_finite() {
-        height + sum.ln()
-    } else {
-        height
-    }
+    if sum > 0.0 && sum.is_finite() { height + sum.ln() } else { height }
 }
 
 /// The log of the integral over the line of `exp(f)`, where `f` has one peak and is finite at
@@ -69,13 +56,8 @@ pub(crate) fn ln_integral(f: impl Fn(f64) -> f64, start: f64) -> f64 {
         }
     }
     let side = |first: f64, spacing: f64| {
-        let nodes = (0..)
-            .map(|i| first + f64::from(i) * spacing)
-            .take_while(|v| v.abs() < 30.0);
-        sum_while_large(
-            nodes.map(|v| f(peak + width * v.sinh()) + v.cosh().ln()),
-            height,
-        )
+        let nodes = (0..).map(|i| first + f64::from(i) * spacing).take_while(|v| v.abs() < 30.0);
+        sum_while_large(nodes.map(|v| f(peak + width * v.sinh()) + v.cosh().ln()), height)
     };
     let mut step = 0.25;
     let mut sum = step * (side(0.0, step) + side(-step, -step));

@@ -13,11 +13,7 @@ pub(crate) type Checked = Result<(), InvalidParameter>;
 
 #[inline(always)]
 pub(crate) fn require(holds: bool, index: usize, requirement: &'static str) -> Checked {
-    if holds {
-        Ok(())
-    } else {
-        Err(InvalidParameter { index, requirement })
-    }
+    if holds { Ok(()) } else { Err(InvalidParameter { index, requirement }) }
 }
 
 /// Whether `x` is a finite whole number.
@@ -43,10 +39,7 @@ impl Domain {
         let (holds, requirement) = match self {
             Self::Real => (x.is_finite(), "a finite number"),
             Self::Positive => (x > 0.0 && x < f64::INFINITY, "positive and finite"),
-            Self::NonNegative => (
-                (0.0..f64::INFINITY).contains(&x),
-                "zero or more, and finite",
-            ),
+            Self::NonNegative => ((0.0..f64::INFINITY).contains(&x), "zero or more, and finite"),
             Self::Probability => ((0.0..=1.0).contains(&x), "between 0 and 1"),
             Self::PositiveProbability => (x > 0.0 && x <= 1.0, "above 0 and at most 1"),
             Self::Count => (x >= 0.0 && is_whole(x), "a whole number, zero or more"),

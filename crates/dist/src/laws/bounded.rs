@@ -59,10 +59,7 @@ impl Uniform {
 
 impl Law for Uniform {
     fn support(&self) -> (f64, f64) {
-        (
-            self.lower.max(f64::NEG_INFINITY),
-            self.upper.min(f64::INFINITY),
-        )
+        (self.lower.max(f64::NEG_INFINITY), self.upper.min(f64::INFINITY))
     }
 
     fn ln_density(&self, _x: f64) -> f64 {
@@ -74,10 +71,7 @@ impl Law for Uniform {
     }
 
     fn tails(&self, x: f64) -> Tails {
-        Tails::from_smaller(
-            ((x - self.lower) / self.width()).ln(),
-            ((self.upper - x) / self.width()).ln(),
-        )
+        Tails::from_smaller(((x - self.lower) / self.width()).ln(), ((self.upper - x) / self.width()).ln())
     }
 
     fn drift(&self, x: f64, parameter: usize) -> Option<f64> {

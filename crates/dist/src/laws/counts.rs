@@ -3,8 +3,7 @@
 use crate::law::{Law, Slopes, Tails, over, slopes};
 use crate::{Rng, draw};
 use polya_math::{
-    digamma, ln_binomial_term, ln_incomplete_beta, ln_incomplete_gamma, ln_poisson_term, x_ln_1p_y,
-    x_ln_y,
+    digamma, ln_binomial_term, ln_incomplete_beta, ln_incomplete_gamma, ln_poisson_term, x_ln_1p_y, x_ln_y,
 };
 
 pub(crate) struct Bernoulli {
@@ -21,11 +20,7 @@ impl Law for Bernoulli {
     }
 
     fn ln_density(&self, x: f64) -> f64 {
-        if x == 1.0 {
-            self.probability.ln()
-        } else {
-            (-self.probability).ln_1p()
-        }
+        if x == 1.0 { self.probability.ln() } else { (-self.probability).ln_1p() }
     }
 
     fn slopes(&self, x: f64) -> Slopes {
@@ -68,20 +63,11 @@ impl Law for Binomial {
     }
 
     fn slopes(&self, x: f64) -> Slopes {
-        slopes([
-            0.0,
-            over(x, self.probability) - over(self.trials - x, 1.0 - self.probability),
-        ])
+        slopes([0.0, over(x, self.probability) - over(self.trials - x, 1.0 - self.probability)])
     }
 
     fn tails(&self, x: f64) -> Tails {
-        ln_incomplete_beta(
-            self.trials - x,
-            x + 1.0,
-            1.0 - self.probability,
-            self.probability,
-        )
-        .into()
+        ln_incomplete_beta(self.trials - x, x + 1.0, 1.0 - self.probability, self.probability).into()
     }
 
     fn drift(&self, x: f64, _parameter: usize) -> Option<f64> {
@@ -153,16 +139,8 @@ impl Law for NegativeBinomial {
 
     fn slopes(&self, x: f64) -> Slopes {
         let Self { probability, size } = *self;
-        let rise = if x == 0.0 {
-            0.0
-        } else {
-            digamma(size + x) - digamma(size)
-        };
-        slopes([
-            0.0,
-            size / probability - over(x, 1.0 - probability),
-            probability.ln() + rise,
-        ])
+        let rise = if x == 0.0 { 0.0 } else { digamma(size + x) - digamma(size) };
+        slopes([0.0, size / probability - over(x, 1.0 - probability), probability.ln() + rise])
     }
 
     fn tails(&self, x: f64) -> Tails {
@@ -207,10 +185,7 @@ impl Law for Geometric0 {
     }
 
     fn slopes(&self, x: f64) -> Slopes {
-        slopes([
-            0.0,
-            1.0 / self.probability - over(x, 1.0 - self.probability),
-        ])
+        slopes([0.0, 1.0 / self.probability - over(x, 1.0 - self.probability)])
     }
 
     fn tails(&self, x: f64) -> Tails {
@@ -237,9 +212,7 @@ pub(crate) struct Geometric {
 
 impl Geometric {
     fn failures(&self) -> Geometric0 {
-        Geometric0 {
-            probability: self.probability,
-        }
+        Geometric0 { probability: self.probability }
     }
 }
 

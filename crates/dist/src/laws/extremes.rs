@@ -11,11 +11,7 @@ pub(crate) struct Pareto {
 impl Pareto {
     fn ln_ratio(&self, x: f64) -> f64 {
         let excess = (x - self.minimum) / self.minimum;
-        if excess.is_finite() {
-            excess.ln_1p()
-        } else {
-            x.ln() - self.minimum.ln()
-        }
+        if excess.is_finite() { excess.ln_1p() } else { x.ln() - self.minimum.ln() }
     }
 }
 
@@ -30,11 +26,7 @@ impl Law for Pareto {
 
     fn slopes(&self, x: f64) -> Slopes {
         let Self { shape, minimum } = *self;
-        slopes([
-            -(shape + 1.0) / x,
-            1.0 / shape - self.ln_ratio(x),
-            shape / minimum,
-        ])
+        slopes([-(shape + 1.0) / x, 1.0 / shape - self.ln_ratio(x), shape / minimum])
     }
 
     fn tails(&self, x: f64) -> Tails {
@@ -70,21 +62,11 @@ impl Reduction {
 
     fn reduce(&self, x: f64) -> f64 {
         let (z, w) = self.standardise(x);
-        if w.abs() < 1e-17 || self.shape == 0.0 {
-            z
-        } else {
-            w.ln_1p() / self.shape
-        }
+        if w.abs() < 1e-17 || self.shape == 0.0 { z } else { w.ln_1p() / self.shape }
     }
 
     fn restore(&self, y: f64) -> f64 {
-        self.location
-            + self.scale
-                * if self.shape == 0.0 {
-                    y
-                } else {
-                    (self.shape * y).exp_m1() / self.shape
-                }
+        self.location + self.scale * if self.shape == 0.0 { y } else { (self.shape * y).exp_m1() / self.shape }
     }
 
     /// Where `1 + shape z` is 0: the top of the support for a negative shape, or else the bottom.
@@ -93,21 +75,12 @@ impl Reduction {
     }
 
     fn top(&self) -> f64 {
-        if self.shape < 0.0 {
-            self.end().min(f64::INFINITY)
-        } else {
-            f64::INFINITY
-        }
+        if self.shape < 0.0 { self.end().min(f64::INFINITY) } else { f64::INFINITY }
     }
 
     /// The log density that `x` has if `y` is exponential.
     fn ln_density(&self, y: f64) -> f64 {
-        -self.scale.ln()
-            - if self.shape == -1.0 {
-                0.0
-            } else {
-                (1.0 + self.shape) * y
-            }
+        -self.scale.ln() - if self.shape == -1.0 { 0.0 } else { (1.0 + self.shape) * y }
     }
 
     /// The derivatives of `y` by `x` and by each parameter.
@@ -124,9 +97,7 @@ impl Reduction {
 
     /// The derivatives of `ln_density` plus a term whose derivative by `y` is `extra`.
     fn slopes(&self, x: f64, extra: f64) -> Slopes {
-        let mut all = self
-            .slopes_of_reduced(x)
-            .map(|slope| slope * (extra - 1.0 - self.shape));
+        let mut all = self.slopes_of_reduced(x).map(|slope| slope * (extra - 1.0 - self.shape));
         all[2] -= 1.0 / self.scale;
         all[3] -= self.reduce(x);
         slopes(all)
@@ -146,21 +117,13 @@ pub(crate) struct GeneralizedExtremeValue {
 
 impl GeneralizedExtremeValue {
     fn reduction(&self) -> Reduction {
-        Reduction {
-            location: self.location,
-            scale: self.scale,
-            shape: self.shape,
-        }
+        Reduction { location: self.location, scale: self.scale, shape: self.shape }
     }
 }
 
 impl Law for GeneralizedExtremeValue {
     fn support(&self) -> (f64, f64) {
-        let bottom = if self.shape > 0.0 {
-            self.reduction().end()
-        } else {
-            f64::NEG_INFINITY
-        };
+        let bottom = if self.shape > 0.0 { self.reduction().end() } else { f64::NEG_INFINITY };
         (bottom.max(f64::NEG_INFINITY), self.reduction().top())
     }
 
@@ -170,17 +133,12 @@ impl Law for GeneralizedExtremeValue {
     }
 
     fn slopes(&self, x: f64) -> Slopes {
-        self.reduction()
-            .slopes(x, (-self.reduction().reduce(x)).exp())
+        self.reduction().slopes(x, (-self.reduction().reduce(x)).exp())
     }
 
     fn tails(&self, x: f64) -> Tails {
         let y = self.reduction().reduce(x);
-        if y > 40.0 {
-            Tails::from_upper(-y)
-        } else {
-            Tails::from_lower(-(-y).exp())
-        }
+        if y > 40.0 { Tails::from_upper(-y) } else { Tails::from_lower(-(-y).exp()) }
     }
 
     fn drift(&self, x: f64, parameter: usize) -> Option<f64> {
@@ -188,11 +146,7 @@ impl Law for GeneralizedExtremeValue {
     }
 
     fn quantile(&self, target: Tails) -> f64 {
-        self.reduction().restore(if target.upper < -40.0 {
-            -target.upper
-        } else {
-            -(-target.lower).ln()
-        })
+        self.reduction().restore(if target.upper < -40.0 { -target.upper } else { -(-target.lower).ln() })
     }
 
     fn typical(&self) -> f64 {
@@ -208,11 +162,7 @@ pub(crate) struct GeneralizedPareto {
 
 impl GeneralizedPareto {
     fn reduction(&self) -> Reduction {
-        Reduction {
-            location: self.location,
-            scale: self.scale,
-            shape: self.shape,
-        }
+        Reduction { location: self.location, scale: self.scale, shape: self.shape }
     }
 }
 

@@ -3,8 +3,8 @@
 use crate::law::{Law, Slopes, Tails, over, slopes};
 use crate::{Rng, draw};
 use polya_math::{
-    digamma, ln_beta, ln_factorial, ln_gamma, ln_incomplete_beta, ln_incomplete_gamma,
-    ln_poisson_term, sigmoid, softplus, x_ln_y,
+    digamma, ln_beta, ln_factorial, ln_gamma, ln_incomplete_beta, ln_incomplete_gamma, ln_poisson_term, sigmoid,
+    softplus, x_ln_y,
 };
 
 /// Below this logarithm a number nears underflow, and a cdf there is the first term of its series.
@@ -28,16 +28,8 @@ impl Gamma {
 
     pub(super) fn ln_quantile(&self, target: Tails) -> f64 {
         let if_tiny = (target.lower + ln_factorial(self.shape)) / self.shape;
-        let ln_scaled = if if_tiny < -40.0 {
-            if_tiny
-        } else {
-            Self {
-                shape: self.shape,
-                rate: 1.0,
-            }
-            .quantile(target)
-            .ln()
-        };
+        let ln_scaled =
+            if if_tiny < -40.0 { if_tiny } else { Self { shape: self.shape, rate: 1.0 }.quantile(target).ln() };
         ln_scaled - self.rate.ln()
     }
 
@@ -58,11 +50,7 @@ impl Law for Gamma {
 
     fn slopes(&self, x: f64) -> Slopes {
         let Self { shape, rate } = *self;
-        slopes([
-            over(shape - 1.0, x) - rate,
-            rate.ln() + x.ln() - digamma(shape),
-            shape / rate - x,
-        ])
+        slopes([over(shape - 1.0, x) - rate, rate.ln() + x.ln() - digamma(shape), shape / rate - x])
     }
 
     fn tails(&self, x: f64) -> Tails {
@@ -78,11 +66,7 @@ impl Law for Gamma {
     }
 
     fn draw(&self, rng: &mut Rng) -> f64 {
-        if self.shape >= 1.0 {
-            draw::gamma(self.shape, rng) / self.rate
-        } else {
-            self.ln_draw(rng).exp()
-        }
+        if self.shape >= 1.0 { draw::gamma(self.shape, rng) / self.rate } else { self.ln_draw(rng).exp() }
     }
 
     fn typical(&self) -> f64 {
@@ -96,10 +80,7 @@ pub(crate) struct ChiSquare {
 
 impl ChiSquare {
     fn as_gamma(&self) -> Gamma {
-        Gamma {
-            shape: 0.5 * self.df,
-            rate: 0.5,
-        }
+        Gamma { shape: 0.5 * self.df, rate: 0.5 }
     }
 }
 
@@ -168,10 +149,7 @@ pub(crate) struct Weibull {
 impl Weibull {
     /// The law of `x^shape`.
     fn of_power(&self) -> Gamma {
-        Gamma {
-            shape: 1.0,
-            rate: self.rate,
-        }
+        Gamma { shape: 1.0, rate: self.rate }
     }
 }
 
@@ -194,11 +172,7 @@ impl Law for Weibull {
 
     fn tails(&self, x: f64) -> Tails {
         let hazard = self.rate * x.powf(self.shape);
-        if hazard.is_normal() {
-            Tails::from_upper(-hazard)
-        } else {
-            self.of_power().tails_at_log(self.shape * x.ln())
-        }
+        if hazard.is_normal() { Tails::from_upper(-hazard) } else { self.of_power().tails_at_log(self.shape * x.ln()) }
     }
 
     fn drift(&self, x: f64, parameter: usize) -> Option<f64> {
@@ -206,11 +180,7 @@ impl Law for Weibull {
     }
 
     fn quantile(&self, target: Tails) -> f64 {
-        let ln_hazard = if target.lower < LN_TINY {
-            target.lower
-        } else {
-            (-target.upper).ln()
-        };
+        let ln_hazard = if target.lower < LN_TINY { target.lower } else { (-target.upper).ln() };
         ((ln_hazard - self.rate.ln()) / self.shape).exp()
     }
 
@@ -232,19 +202,14 @@ pub(crate) struct GeneralizedGamma {
 impl GeneralizedGamma {
     /// The law of `(rate x)^power`.
     fn of_power(&self) -> Gamma {
-        Gamma {
-            shape: self.shape,
-            rate: 1.0,
-        }
+        Gamma { shape: self.shape, rate: 1.0 }
     }
 }
 
 impl Law for GeneralizedGamma {
     fn ln_density(&self, x: f64) -> f64 {
         let Self { shape, rate, power } = *self;
-        (power * rate).ln() + x_ln_y(power * shape - 1.0, rate * x)
-            - (rate * x).powf(power)
-            - ln_gamma(shape)
+        (power * rate).ln() + x_ln_y(power * shape - 1.0, rate * x) - (rate * x).powf(power) - ln_gamma(shape)
     }
 
     fn slopes(&self, x: f64) -> Slopes {
@@ -260,16 +225,11 @@ impl Law for GeneralizedGamma {
     }
 
     fn tails(&self, x: f64) -> Tails {
-        self.of_power()
-            .tails_at_log(self.power * (self.rate * x).ln())
+        self.of_power().tails_at_log(self.power * (self.rate * x).ln())
     }
 
     fn drift(&self, x: f64, parameter: usize) -> Option<f64> {
-        [
-            None,
-            Some(-x / self.rate),
-            Some(-x * (self.rate * x).ln() / self.power),
-        ][parameter]
+        [None, Some(-x / self.rate), Some(-x * (self.rate * x).ln() / self.power)][parameter]
     }
 
     fn quantile(&self, target: Tails) -> f64 {
@@ -330,13 +290,7 @@ impl Law for F {
     }
 
     fn draw(&self, rng: &mut Rng) -> f64 {
-        let mut ln_mean_square = |df: f64| {
-            Gamma {
-                shape: 0.5 * df,
-                rate: 0.5 * df,
-            }
-            .ln_draw(rng)
-        };
+        let mut ln_mean_square = |df: f64| Gamma { shape: 0.5 * df, rate: 0.5 * df }.ln_draw(rng);
         (ln_mean_square(self.df1) - ln_mean_square(self.df2)).exp()
     }
 
@@ -354,10 +308,7 @@ pub(crate) struct ScaledGamma {
 impl ScaledGamma {
     /// The law of `scale^2 x`.
     fn of_scaled(&self) -> F {
-        F {
-            df1: self.df,
-            df2: 1.0,
-        }
+        F { df1: self.df, df2: 1.0 }
     }
 }
 
@@ -369,11 +320,7 @@ impl Law for ScaledGamma {
     fn slopes(&self, x: f64) -> Slopes {
         let square = self.scale * self.scale;
         let [by_scaled, by_df, ..] = self.of_scaled().slopes(square * x);
-        slopes([
-            square * by_scaled,
-            2.0 * (self.scale * x * by_scaled + 1.0 / self.scale),
-            by_df,
-        ])
+        slopes([square * by_scaled, 2.0 * (self.scale * x * by_scaled + 1.0 / self.scale), by_df])
     }
 
     fn tails(&self, x: f64) -> Tails {

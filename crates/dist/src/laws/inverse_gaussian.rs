@@ -25,11 +25,7 @@ impl GeneralizedInverseGaussian {
 
     fn peak(&self) -> f64 {
         let ln_sum = (self.curvature() + self.p.abs()).ln();
-        if self.p > 0.0 {
-            ln_sum - self.a.ln()
-        } else {
-            self.b.ln() - ln_sum
-        }
+        if self.p > 0.0 { ln_sum - self.a.ln() } else { self.b.ln() - ln_sum }
     }
 
     /// The log of the integral of the kernel, then its derivatives by `p`, `a` and `b`.
@@ -40,22 +36,12 @@ impl GeneralizedInverseGaussian {
             [value, -by_p, by_a, by_b]
         } else if b == 0.0 {
             let ln_rate = (0.5 * a).ln();
-            [
-                ln_gamma(p) - p * ln_rate,
-                digamma(p) - ln_rate,
-                -p / a,
-                -0.25 * a / (p - 1.0).max(0.0),
-            ]
+            [ln_gamma(p) - p * ln_rate, digamma(p) - ln_rate, -p / a, -0.25 * a / (p - 1.0).max(0.0)]
         } else {
             let (omega, ln_scale) = (a.sqrt() * b.sqrt(), 0.5 * (b.ln() - a.ln()));
             let (ln_k, by_order, by_omega) = ln_bessel_k_and_slopes(p, omega);
             let pull = omega * by_omega;
-            [
-                LN_2 + ln_k + p * ln_scale,
-                by_order + ln_scale,
-                0.5 * (pull - p) / a,
-                0.5 * (pull + p) / b,
-            ]
+            [LN_2 + ln_k + p * ln_scale, by_order + ln_scale, 0.5 * (pull - p) / a, 0.5 * (pull + p) / b]
         }
     }
 }
@@ -64,11 +50,7 @@ impl Law for GeneralizedInverseGaussian {
     fn ln_density(&self, x: f64) -> f64 {
         let Self { p, a, b } = *self;
         if b == 0.0 {
-            super::Gamma {
-                shape: p,
-                rate: 0.5 * a,
-            }
-            .ln_density(x)
+            super::Gamma { shape: p, rate: 0.5 * a }.ln_density(x)
         } else {
             (p - 1.0) * x.ln() - 0.5 * (a * x + b / x) - self.ln_constant()[0]
         }
@@ -76,12 +58,7 @@ impl Law for GeneralizedInverseGaussian {
 
     fn slopes(&self, x: f64) -> Slopes {
         let [_, by_p, by_a, by_b] = self.ln_constant();
-        slopes([
-            (self.p - 1.0 + 0.5 * self.b / x) / x - 0.5 * self.a,
-            x.ln() - by_p,
-            -0.5 * x - by_a,
-            -0.5 / x - by_b,
-        ])
+        slopes([(self.p - 1.0 + 0.5 * self.b / x) / x - 0.5 * self.a, x.ln() - by_p, -0.5 * x - by_a, -0.5 / x - by_b])
     }
 
     fn tails(&self, x: f64) -> Tails {

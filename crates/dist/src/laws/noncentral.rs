@@ -14,12 +14,7 @@ pub(crate) struct NoncentralChiSquare {
 impl NoncentralChiSquare {
     /// The log of the mean of `exp(f)` over the central laws that this is a Poisson mixture of.
     fn mix(&self, f: impl Fn(ChiSquare) -> f64) -> f64 {
-        ln_series(|j| {
-            ln_poisson_term(j, 0.5 * self.noncentrality)
-                + f(ChiSquare {
-                    df: self.df + 2.0 * j,
-                })
-        })
+        ln_series(|j| ln_poisson_term(j, 0.5 * self.noncentrality) + f(ChiSquare { df: self.df + 2.0 * j }))
     }
 }
 
@@ -70,9 +65,7 @@ impl NoncentralT {
     fn mix(&self, x: f64, f: impl Fn(f64, f64) -> f64) -> f64 {
         let (half, root) = (0.5 * self.df, self.precision.sqrt());
         let at_one = self.df.ln() + ln_poisson_term(half, half);
-        let integrand = |u: f64| {
-            half * (2.0 * u - (2.0 * u).exp_m1()) + f((x * u.exp() - self.location) * root, u)
-        };
+        let integrand = |u: f64| half * (2.0 * u - (2.0 * u).exp_m1()) + f((x * u.exp() - self.location) * root, u);
         at_one + ln_integral(integrand, -(x.abs() * root).ln().max(0.0))
     }
 }
@@ -87,11 +80,7 @@ impl Law for NoncentralT {
     }
 
     fn slopes(&self, x: f64) -> Slopes {
-        let Self {
-            location,
-            precision,
-            df,
-        } = *self;
+        let Self { location, precision, df } = *self;
         let mean = |f: fn(f64, f64) -> f64| self.mix(x, f);
         let total = mean(|z, ln_s| ln_s - 0.5 * z * z);
         let s = (mean(|z, ln_s| 2.0 * ln_s - 0.5 * z * z) - total).exp();
@@ -112,19 +101,11 @@ impl Law for NoncentralT {
 
     fn quantile(&self, target: Tails) -> f64 {
         let root = self.precision.sqrt();
-        invert::continuous(
-            &Self {
-                location: self.location * root,
-                precision: 1.0,
-                df: self.df,
-            },
-            target,
-        ) / root
+        invert::continuous(&Self { location: self.location * root, precision: 1.0, df: self.df }, target) / root
     }
 
     fn draw(&self, rng: &mut Rng) -> f64 {
-        (self.location + draw::normal(rng) / self.precision.sqrt())
-            * inverse_root_mean_square(self.df, rng)
+        (self.location + draw::normal(rng) / self.precision.sqrt()) * inverse_root_mean_square(self.df, rng)
     }
 
     fn typical(&self) -> f64 {

@@ -24,11 +24,7 @@ impl Law for Normal {
     fn slopes(&self, x: f64) -> Slopes {
         let Self { mean, precision } = *self;
         let gap = x - mean;
-        slopes([
-            -precision * gap,
-            precision * gap,
-            0.5 * (1.0 / precision - gap * gap),
-        ])
+        slopes([-precision * gap, precision * gap, 0.5 * (1.0 / precision - gap * gap)])
     }
 
     fn tails(&self, x: f64) -> Tails {
@@ -61,20 +57,13 @@ pub(crate) struct LogNormal {
 
 impl LogNormal {
     fn of_log(&self) -> Normal {
-        Normal {
-            mean: self.meanlog,
-            precision: self.precision,
-        }
+        Normal { mean: self.meanlog, precision: self.precision }
     }
 }
 
 impl Law for LogNormal {
     fn ln_density(&self, x: f64) -> f64 {
-        if x == 0.0 {
-            f64::NEG_INFINITY
-        } else {
-            self.of_log().ln_density(x.ln()) - x.ln()
-        }
+        if x == 0.0 { f64::NEG_INFINITY } else { self.of_log().ln_density(x.ln()) - x.ln() }
     }
 
     fn slopes(&self, x: f64) -> Slopes {
@@ -167,10 +156,7 @@ impl Law for Logistic {
 
     fn tails(&self, x: f64) -> Tails {
         let z = (x - self.location) * self.rate;
-        Tails {
-            lower: -softplus(-z),
-            upper: -softplus(z),
-        }
+        Tails { lower: -softplus(-z), upper: -softplus(z) }
     }
 
     fn drift(&self, x: f64, parameter: usize) -> Option<f64> {
@@ -201,11 +187,7 @@ impl StudentT {
     /// `ln(1 + z^2 / df)`.
     fn ln_spread(&self, x: f64) -> f64 {
         let ratio = self.precision * (x - self.location).powi(2) / self.df;
-        if ratio.is_finite() {
-            ratio.ln_1p()
-        } else {
-            softplus(self.ln_ratio(x))
-        }
+        if ratio.is_finite() { ratio.ln_1p() } else { softplus(self.ln_ratio(x)) }
     }
 }
 
@@ -220,52 +202,29 @@ impl Law for StudentT {
     }
 
     fn slopes(&self, x: f64) -> Slopes {
-        let Self {
-            location,
-            precision,
-            df,
-        } = *self;
+        let Self { location, precision, df } = *self;
         let gap = x - location;
         let pull = (df + 1.0) / (df / (precision * gap) + gap);
-        let by_df = digamma(0.5 * (df + 1.0)) - digamma(0.5 * df) - self.ln_spread(x)
-            + (pull * gap - 1.0) / df;
-        slopes([
-            -pull,
-            pull,
-            0.5 * (1.0 - pull * gap) / precision,
-            0.5 * by_df,
-        ])
+        let by_df = digamma(0.5 * (df + 1.0)) - digamma(0.5 * df) - self.ln_spread(x) + (pull * gap - 1.0) / df;
+        slopes([-pull, pull, 0.5 * (1.0 - pull * gap) / precision, 0.5 * by_df])
     }
 
     fn tails(&self, x: f64) -> Tails {
-        let square = F {
-            df1: 1.0,
-            df2: self.df,
-        };
-        Tails::symmetric(
-            x - self.location,
-            square.tails_at_log_odds(self.ln_ratio(x)).upper,
-        )
+        let square = F { df1: 1.0, df2: self.df };
+        Tails::symmetric(x - self.location, square.tails_at_log_odds(self.ln_ratio(x)).upper)
     }
 
     fn drift(&self, x: f64, parameter: usize) -> Option<f64> {
-        [1.0, 0.5 * (self.location - x) / self.precision]
-            .get(parameter)
-            .copied()
+        [1.0, 0.5 * (self.location - x) / self.precision].get(parameter).copied()
     }
 
     fn quantile(&self, target: Tails) -> f64 {
-        let standard = Self {
-            location: 0.0,
-            precision: 1.0,
-            df: self.df,
-        };
+        let standard = Self { location: 0.0, precision: 1.0, df: self.df };
         self.location + invert::continuous(&standard, target) / self.precision.sqrt()
     }
 
     fn draw(&self, rng: &mut Rng) -> f64 {
-        self.location
-            + draw::normal(rng) * inverse_root_mean_square(self.df, rng) / self.precision.sqrt()
+        self.location + draw::normal(rng) * inverse_root_mean_square(self.df, rng) / self.precision.sqrt()
     }
 
     fn typical(&self) -> f64 {
@@ -287,10 +246,7 @@ pub(crate) struct ExponentialPower {
 impl ExponentialPower {
     /// The law of `|x - location|^power`.
     fn of_power(&self) -> Gamma {
-        Gamma {
-            shape: 1.0 / self.power,
-            rate: 0.5 * self.precision,
-        }
+        Gamma { shape: 1.0 / self.power, rate: 0.5 * self.precision }
     }
 }
 
@@ -300,24 +256,13 @@ impl Law for ExponentialPower {
     }
 
     fn ln_density(&self, x: f64) -> f64 {
-        let Self {
-            location,
-            precision,
-            power,
-        } = *self;
+        let Self { location, precision, power } = *self;
         let rate = 0.5 * precision;
-        rate.ln() / power
-            - LN_2
-            - ln_factorial(1.0 / power)
-            - rate * (x - location).abs().powf(power)
+        rate.ln() / power - LN_2 - ln_factorial(1.0 / power) - rate * (x - location).abs().powf(power)
     }
 
     fn slopes(&self, x: f64) -> Slopes {
-        let Self {
-            location,
-            precision,
-            power,
-        } = *self;
+        let Self { location, precision, power } = *self;
         let gap = x - location;
         let energy = 0.5 * precision * gap.abs().powf(power);
         let pull = over(power * energy, gap);
@@ -328,18 +273,11 @@ impl Law for ExponentialPower {
 
     fn tails(&self, x: f64) -> Tails {
         let gap = x - self.location;
-        Tails::symmetric(
-            gap,
-            self.of_power()
-                .tails_at_log(self.power * gap.abs().ln())
-                .upper,
-        )
+        Tails::symmetric(gap, self.of_power().tails_at_log(self.power * gap.abs().ln()).upper)
     }
 
     fn drift(&self, x: f64, parameter: usize) -> Option<f64> {
-        [1.0, (self.location - x) / (self.power * self.precision)]
-            .get(parameter)
-            .copied()
+        [1.0, (self.location - x) / (self.power * self.precision)].get(parameter).copied()
     }
 
     fn quantile(&self, target: Tails) -> f64 {

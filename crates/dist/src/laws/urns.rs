@@ -43,11 +43,7 @@ impl Law for BetaBinomial {
     fn slopes(&self, x: f64) -> Slopes {
         let Self { a, b, trials } = *self;
         let shared = digamma(a + b) - digamma(a + b + trials);
-        slopes([
-            0.0,
-            shared + digamma(a + x) - digamma(a),
-            shared + digamma(b + (trials - x)) - digamma(b),
-        ])
+        slopes([0.0, shared + digamma(a + x) - digamma(a), shared + digamma(b + (trials - x)) - digamma(b)])
     }
 
     fn tails(&self, x: f64) -> Tails {
@@ -86,9 +82,7 @@ impl Hypergeometric {
 
     /// The weight of `k + 1` over that of `k`, which falls as `k` grows.
     fn ratio(&self, k: f64) -> f64 {
-        self.psi
-            * ((self.n1 - k) / (k + 1.0))
-            * ((self.drawn - k) / (self.n2 - self.drawn + k + 1.0))
+        self.psi * ((self.n1 - k) / (k + 1.0)) * ((self.drawn - k) / (self.n2 - self.drawn + k + 1.0))
     }
 
     fn mode(&self) -> f64 {
@@ -107,11 +101,8 @@ impl Hypergeometric {
     /// The values from `start` in one direction, with weights relative to its own, while they count.
     fn walk(&self, start: f64, upwards: bool) -> impl Iterator<Item = (f64, f64)> {
         let next = move |&(k, weight): &(f64, f64)| {
-            let (neighbour, ratio) = if upwards {
-                (k + 1.0, self.ratio(k))
-            } else {
-                (k - 1.0, 1.0 / self.ratio(k - 1.0))
-            };
+            let (neighbour, ratio) =
+                if upwards { (k + 1.0, self.ratio(k)) } else { (k - 1.0, 1.0 / self.ratio(k - 1.0)) };
             (weight * ratio > 1e-20 && neighbour != k).then_some((neighbour, weight * ratio))
         };
         std::iter::successors(Some((start, 1.0)), next)
