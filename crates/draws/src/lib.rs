@@ -1,1 +1,13 @@
 //! Stored runs, convergence diagnostics and model comparison.
+
+mod compare;
+mod ess;
+mod fourier;
+mod pareto;
+mod ranks;
+mod summary;
+mod warnings;
+
+pub use compare::{Criteria, Estimate, Observation, Pointwise, Ranked, UnequalObservations, rank};
+pub use summary::{HISTOGRAM_BINS, QUANTILES, Summariser, Summary, quantile, summarise_rows};
+pub use warnings::{Sampling, Warning, WarningKind, diagnose, variable_of};
