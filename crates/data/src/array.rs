@@ -26,11 +26,7 @@ impl Array {
     /// `values` are column-major and must fill `dims`.
     pub fn new(dims: Vec<usize>, values: Vec<f64>) -> Self {
         debug_assert_eq!(dims.iter().product::<usize>(), values.len());
-        Self {
-            dims,
-            values,
-            labels: None,
-        }
+        Self { dims, values, labels: None }
     }
 
     /// The text that `code` stands for, if this array was text.
@@ -83,9 +79,7 @@ impl Data {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Array)> {
-        self.arrays
-            .iter()
-            .map(|(name, array)| (name.as_str(), array))
+        self.arrays.iter().map(|(name, array)| (name.as_str(), array))
     }
 
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
@@ -113,9 +107,7 @@ impl IntoIterator for Data {
 impl<Name: Into<String>> FromIterator<(Name, Array)> for Data {
     fn from_iter<I: IntoIterator<Item = (Name, Array)>>(arrays: I) -> Self {
         let arrays = arrays.into_iter().map(|(name, array)| (name.into(), array));
-        Self {
-            arrays: arrays.collect(),
-        }
+        Self { arrays: arrays.collect() }
     }
 }
 
@@ -124,9 +116,7 @@ pub(crate) fn from_row_major(values: Vec<f64>, dims: &[usize]) -> Vec<f64> {
     if dims.iter().filter(|&&extent| extent > 1).count() < 2 || values.is_empty() {
         return values;
     }
-    let strides: Vec<usize> = (0..dims.len())
-        .map(|axis| dims[..axis].iter().product())
-        .collect();
+    let strides: Vec<usize> = (0..dims.len()).map(|axis| dims[..axis].iter().product()).collect();
     let mut reordered = vec![0.0; values.len()];
     let (mut index, mut position) = (vec![0; dims.len()], 0);
     for value in values {

@@ -25,10 +25,7 @@ pub(crate) enum DecimalMark {
 
 impl Cells {
     pub fn numbers(values: Vec<f64>) -> Self {
-        Self {
-            values,
-            texts: IndexMap::new(),
-        }
+        Self { values, texts: IndexMap::new() }
     }
 
     pub fn is_text(&self) -> bool {
@@ -66,11 +63,8 @@ impl Cells {
             }
         }
         // An accent may be one character or two, and the difference is invisible.
-        let position = if text.is_ascii() {
-            self.intern(text, &at)
-        } else {
-            self.intern(&text.nfc().collect::<String>(), &at)
-        };
+        let position =
+            if text.is_ascii() { self.intern(text, &at) } else { self.intern(&text.nfc().collect::<String>(), &at) };
         self.values.push(position);
     }
 
@@ -101,10 +95,7 @@ impl Cells {
         let mut meanings: Vec<_> = self.texts().map(|text| as_number(text, mark)).collect();
         // `F` alone is far more often female than false.
         let letters_are_truth = self.texts.contains_key("T") && self.texts.contains_key("F");
-        let truths: Vec<_> = self
-            .texts()
-            .map(|text| as_truth(text, letters_are_truth))
-            .collect();
+        let truths: Vec<_> = self.texts().map(|text| as_truth(text, letters_are_truth)).collect();
         if truths.iter().all(Option::is_some) {
             meanings = truths;
         } else if meanings.contains(&None) {
@@ -117,49 +108,26 @@ impl Cells {
 
     /// Codes the cells from 1, by `levels` or else in sorted order. As in R, a cell that is not a level is missing.
     pub fn into_factor(mut self, dims: Vec<usize>, levels: Option<Vec<String>>) -> Parsed<Array> {
-        if let Some((text, &at)) = self
-            .texts
-            .iter()
-            .find(|(text, _)| text.contains(char::REPLACEMENT_CHARACTER))
-        {
+        if let Some((text, &at)) = self.texts.iter().find(|(text, _)| text.contains(char::REPLACEMENT_CHARACTER)) {
             let help = "save the file as UTF-8 (in Excel, as \"CSV UTF-8\")";
-            return Err(Fault::new(
-                at,
-                format!("{} is not UTF-8 text", quoted(text)),
-                help,
-            ));
+            return Err(Fault::new(at, format!("{} is not UTF-8 text", quoted(text)), help));
         }
         let levels = levels.unwrap_or_else(|| self.sorted_levels());
         let codes = labels::codes(&levels);
         for i in 0..self.values.len() {
             let text = self.text_of(self.values[i]);
-            self.values[i] = text
-                .and_then(|text| codes.get(text.as_str()).copied())
-                .unwrap_or(f64::NAN);
+            self.values[i] = text.and_then(|text| codes.get(text.as_str()).copied()).unwrap_or(f64::NAN);
         }
-        Ok(Array {
-            dims,
-            values: self.values,
-            labels: Some(levels),
-        })
+        Ok(Array { dims, values: self.values, labels: Some(levels) })
     }
 
     fn sorted_levels(&self) -> Vec<String> {
         if self.is_text() {
-            let mut levels: Vec<_> = self
-                .texts()
-                .filter(|text| !is_blank(text))
-                .map(String::from)
-                .collect();
+            let mut levels: Vec<_> = self.texts().filter(|text| !is_blank(text)).map(String::from).collect();
             labels::sort(&mut levels);
             return levels;
         }
-        let mut numbers: Vec<_> = self
-            .values
-            .iter()
-            .copied()
-            .filter(|value| !value.is_nan())
-            .collect();
+        let mut numbers: Vec<_> = self.values.iter().copied().filter(|value| !value.is_nan()).collect();
         numbers.sort_by(f64::total_cmp);
         numbers.dedup();
         numbers.iter().map(f64::to_string).collect()
@@ -197,26 +165,13 @@ impl Cells {
         if numeric + truthful == 0 || numeric + truthful < wordy {
             return Ok(());
         }
-        let (kind, meanings) = if truthful > numeric {
-            ("TRUE and FALSE", truths)
-        } else {
-            ("numbers", numbers)
-        };
-        let Some(((text, &at), _)) = self
-            .texts
-            .iter()
-            .zip(meanings)
-            .find(|(_, meaning)| meaning.is_none())
-        else {
+        let (kind, meanings) = if truthful > numeric { ("TRUE and FALSE", truths) } else { ("numbers", numbers) };
+        let Some(((text, &at), _)) = self.texts.iter().zip(meanings).find(|(_, meaning)| meaning.is_none()) else {
             return Ok(());
         };
         let (name, cell) = (quoted(name), quoted(text));
         Err(match blemish(text, mark) {
-            Some((what, help)) => Fault::new(
-                at,
-                format!("{name} has the cell {cell}, which {what}"),
-                help,
-            ),
+            Some((what, help)) => Fault::new(at, format!("{name} has the cell {cell}, which {what}"), help),
             None => Fault::new(
                 at,
                 format!("{name} holds {kind}, but this cell is the text {cell}"),
@@ -259,9 +214,7 @@ pub(crate) fn as_number(text: &str, mark: DecimalMark) -> Option<f64> {
     let text = text.replace('\u{2212}', "-");
     match mark {
         DecimalMark::Point => number::parse(text.as_bytes()),
-        DecimalMark::Comma if !text.contains('.') => {
-            number::parse(text.replace(',', ".").as_bytes())
-        }
+        DecimalMark::Comma if !text.contains('.') => number::parse(text.replace(',', ".").as_bytes()),
         DecimalMark::Unknown if !text.contains('.') => number::parse(text.as_bytes()),
         _ => None,
     }
@@ -279,21 +232,12 @@ fn blemish(text: &str, mark: DecimalMark) -> Option<(&'static str, &'static str)
     }
     let year_first = digits.bytes().take_while(u8::is_ascii_digit).count() == 4;
     let year_last = digits.bytes().rev().take_while(u8::is_ascii_digit).count() == 4;
-    if (marks.starts_with("//") || (year_last && matches!(marks.as_str(), ".." | "--")))
-        && !year_first
-    {
-        return Some((
-            "is a date that would not sort by time",
-            "write dates as 2024-01-31, or as a number of days",
-        ));
+    if (marks.starts_with("//") || (year_last && matches!(marks.as_str(), ".." | "--"))) && !year_first {
+        return Some(("is a date that would not sort by time", "write dates as 2024-01-31, or as a number of days"));
     }
     let is_ordinal = matches!(after, "st" | "nd" | "rd" | "th");
     let is_interval = before == "(" && after == "]";
-    if !marks.chars().all(|c| ".,' ".contains(c))
-        || is_ordinal
-        || is_interval
-        || after.chars().count() > 8
-    {
+    if !marks.chars().all(|c| ".,' ".contains(c)) || is_ordinal || is_interval || after.chars().count() > 8 {
         return None;
     }
     Some(match (before.trim_matches(['-', '+', '.']), after) {
@@ -310,10 +254,7 @@ fn blemish(text: &str, mark: DecimalMark) -> Option<(&'static str, &'static str)
             "is a bound, not a number",
             "for a censored value write NA and give the limit in another column; if the cells name groups, start each with a letter",
         ),
-        ("(", ")") | ("", "-") => (
-            "may be a negative number",
-            "write negative numbers with a minus sign in front",
-        ),
+        ("(", ")") | ("", "-") => ("may be a negative number", "write negative numbers with a minus sign in front"),
         _ => (
             "is a number with a unit or symbol",
             "leave only the number in each cell; if the cells name groups, start each with a letter",

@@ -19,11 +19,7 @@ pub(crate) enum Content {
 
 impl Entry {
     pub fn whole(name: impl Into<String>, at: usize, array: Parsed<Array>) -> Self {
-        Self {
-            name: name.into(),
-            at,
-            content: Content::Whole(array),
-        }
+        Self { name: name.into(), at, content: Content::Whole(array) }
     }
 }
 

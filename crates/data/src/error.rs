@@ -23,15 +23,7 @@ pub struct Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            path,
-            line,
-            column,
-            message,
-            help,
-            excerpt,
-            caret,
-        } = self;
+        let Self { path, line, column, message, help, excerpt, caret } = self;
         let margin = " ".repeat(line.to_string().len());
         writeln!(f, "{path}:{line}:{column}: {message}")?;
         if !excerpt.is_empty() {
@@ -56,11 +48,7 @@ pub(crate) type Parsed<T> = Result<T, Fault>;
 
 impl Fault {
     pub fn new(at: usize, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self {
-            at,
-            message: message.into(),
-            help: help.into(),
-        }
+        Self { at, message: message.into(), help: help.into() }
     }
 
     pub fn locate(self, path: &str, text: &str) -> Error {
@@ -91,19 +79,14 @@ impl Fault {
 /// The line, from 1, that holds byte `at`. Lines may end in LF, CRLF or CR.
 pub(crate) fn line_of(text: &str, at: usize) -> usize {
     let bytes = text.as_bytes();
-    let ends_line =
-        |&i: &usize| bytes[i] == b'\n' || (bytes[i] == b'\r' && bytes.get(i + 1) != Some(&b'\n'));
+    let ends_line = |&i: &usize| bytes[i] == b'\n' || (bytes[i] == b'\r' && bytes.get(i + 1) != Some(&b'\n'));
     (0..at.min(bytes.len())).filter(ends_line).count() + 1
 }
 
 /// The user's text, fit to stand in a message: in backticks, short, and unable to steer a terminal.
 pub(crate) fn quoted(text: &str) -> String {
     let shown: String = text.chars().take(CONTEXT).map(printable).collect();
-    let more = if text.chars().nth(CONTEXT).is_some() {
-        "..."
-    } else {
-        ""
-    };
+    let more = if text.chars().nth(CONTEXT).is_some() { "..." } else { "" };
     format!("`{shown}{more}`")
 }
 

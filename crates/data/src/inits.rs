@@ -32,22 +32,11 @@ pub fn read_inits(path: &str, bytes: &[u8]) -> Result<Vec<Inits>, Error> {
     }
     let inits_of = |set| {
         let mut loader = Loader::new();
-        loader.add(
-            path,
-            &text,
-            Contents {
-                sets: vec![set],
-                notes: Vec::new(),
-            },
-        )?;
+        loader.add(path, &text, Contents { sets: vec![set], notes: Vec::new() })?;
         let mut values = loader.finish(|_| true)?.data;
         let generator = Generator {
-            name: values
-                .remove(".RNG.name")
-                .and_then(|name| name.label(1).map(String::from)),
-            seed: values
-                .remove(".RNG.seed")
-                .and_then(|seed| seed.values.first().copied()),
+            name: values.remove(".RNG.name").and_then(|name| name.label(1).map(String::from)),
+            seed: values.remove(".RNG.seed").and_then(|seed| seed.values.first().copied()),
             state: values.remove(".RNG.state").map(|state| state.values),
         };
         Ok(Inits { values, generator })

@@ -22,25 +22,14 @@ pub(crate) enum ListOfObjects {
 
 pub(crate) fn read(text: &str, list: ListOfObjects) -> Parsed<Contents> {
     let mut json = serde_json::Deserializer::from_str(text);
-    let sets = json
-        .deserialize_any(Document { text, list })
-        .and_then(|sets| json.end().map(|()| sets));
-    Ok(Contents {
-        sets: sets.map_err(|error| fault_of(&error, text))?,
-        notes: Vec::new(),
-    })
+    let sets = json.deserialize_any(Document { text, list }).and_then(|sets| json.end().map(|()| sets));
+    Ok(Contents { sets: sets.map_err(|error| fault_of(&error, text))?, notes: Vec::new() })
 }
 
 fn fault_of(error: &serde_json::Error, text: &str) -> Fault {
-    let line_start: usize = text
-        .split_inclusive('\n')
-        .take(error.line().saturating_sub(1))
-        .map(str::len)
-        .sum();
+    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let message = error.to_string();
-    let message = message
-        .rsplit_once(" at line ")
-        .map_or(&message[..], |(message, _)| message);
+    let message = message.rsplit_once(" at line ").map_or(&message[..], |(message, _)| message);
     let help = if error.is_data() {
         "write an object such as {\"N\": 2, \"y\": [1.5, null], \"X\": [[1, 2], [3, 4]]}, padding short rows with null"
     } else {
@@ -68,10 +57,7 @@ struct Variable {
 
 impl Variable {
     fn ragged<E: Error>(&self) -> E {
-        E::custom(format!(
-            "the rows of {} differ in length or depth",
-            quoted(&self.name)
-        ))
+        E::custom(format!("the rows of {} differ in length or depth", quoted(&self.name)))
     }
 
     fn into_entry(mut self) -> Entry {
@@ -97,16 +83,8 @@ impl<'a> Visitor<'a> for Document<'a> {
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut entries = Vec::new();
         while let Some((name, at)) = map.next_key_seed(Key(self.text))? {
-            let mut variable = Variable {
-                name,
-                at,
-                ..Variable::default()
-            };
-            map.next_value_seed(Nested {
-                text: self.text,
-                variable: &mut variable,
-                depth: 0,
-            })?;
+            let mut variable = Variable { name, at, ..Variable::default() };
+            map.next_value_seed(Nested { text: self.text, variable: &mut variable, depth: 0 })?;
             entries.push(variable.into_entry());
         }
         Ok(vec![entries])
@@ -116,23 +94,13 @@ impl<'a> Visitor<'a> for Document<'a> {
         let text = self.text;
         if self.list == ListOfObjects::Sets {
             let mut sets = Vec::new();
-            while let Some(set) = items.next_element_seed(Document {
-                text,
-                list: self.list,
-            })? {
+            while let Some(set) = items.next_element_seed(Document { text, list: self.list })? {
                 sets.extend(set);
             }
             return Ok(sets);
         }
         let (mut columns, mut rows) = (IndexMap::new(), 0);
-        while items
-            .next_element_seed(Row {
-                text,
-                columns: &mut columns,
-                row: rows,
-            })?
-            .is_some()
-        {
+        while items.next_element_seed(Row { text, columns: &mut columns, row: rows })?.is_some() {
             rows += 1;
         }
         let into_entry = |mut column: Variable| {
@@ -160,29 +128,15 @@ impl<'a> Visitor<'a> for Row<'a, '_> {
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some((name, at)) = map.next_key_seed(Key(self.text))? {
             if self.columns.len() * self.row > MAX_MADE_CELLS {
-                return Err(A::Error::custom(format!(
-                    "the table has more than {MAX_MADE_CELLS} cells"
-                )));
+                return Err(A::Error::custom(format!("the table has more than {MAX_MADE_CELLS} cells")));
             }
             let variable = self.columns.entry(name).or_insert_with_key(|name| {
                 let cells = Cells::numbers(vec![f64::NAN; self.row]);
-                Variable {
-                    name: name.clone(),
-                    at,
-                    cells,
-                    ..Variable::default()
-                }
+                Variable { name: name.clone(), at, cells, ..Variable::default() }
             });
-            map.next_value_seed(Nested {
-                text: self.text,
-                variable,
-                depth: 0,
-            })?;
+            map.next_value_seed(Nested { text: self.text, variable, depth: 0 })?;
             if variable.cells.values.len() != self.row + 1 {
-                return Err(A::Error::custom(format!(
-                    "a row must give {} one value",
-                    quoted(&variable.name)
-                )));
+                return Err(A::Error::custom(format!("a row must give {} one value", quoted(&variable.name))));
             }
         }
         for column in self.columns.values_mut() {
@@ -220,17 +174,14 @@ struct Nested<'a, 'b> {
 
 impl<'b> Nested<'_, 'b> {
     fn cells<E: Error>(self) -> Result<&'b mut Cells, E> {
-        if *self.variable.rank.get_or_insert(self.depth) != self.depth
-            || self.variable.extents.len() > self.depth
-        {
+        if *self.variable.rank.get_or_insert(self.depth) != self.depth || self.variable.extents.len() > self.depth {
             return Err(self.variable.ragged());
         }
         Ok(&mut self.variable.cells)
     }
 
     fn text_at<E: Error>(self, text: &str, at: usize) -> Result<(), E> {
-        self.cells()
-            .map(|cells| cells.push_text(text.trim(), || at))
+        self.cells().map(|cells| cells.push_text(text.trim(), || at))
     }
 }
 
@@ -238,11 +189,7 @@ impl<'a> Visitor<'a> for Nested<'a, '_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "a number, text or an array for {}",
-            quoted(&self.variable.name)
-        )
+        write!(f, "a number, text or an array for {}", quoted(&self.variable.name))
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
@@ -277,11 +224,7 @@ impl<'a> Visitor<'a> for Nested<'a, '_> {
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
-        let Self {
-            text,
-            variable,
-            depth,
-        } = self;
+        let Self { text, variable, depth } = self;
         if variable.rank.is_some_and(|rank| rank <= depth) {
             return Err(variable.ragged());
         }
@@ -289,21 +232,10 @@ impl<'a> Visitor<'a> for Nested<'a, '_> {
             variable.extents.push(None);
         }
         let mut length = 0;
-        while items
-            .next_element_seed(Nested {
-                text,
-                variable,
-                depth: depth + 1,
-            })?
-            .is_some()
-        {
+        while items.next_element_seed(Nested { text, variable, depth: depth + 1 })?.is_some() {
             length += 1;
         }
-        if *variable.extents[depth].get_or_insert(length) == length {
-            Ok(())
-        } else {
-            Err(variable.ragged())
-        }
+        if *variable.extents[depth].get_or_insert(length) == length { Ok(()) } else { Err(variable.ragged()) }
     }
 }
 

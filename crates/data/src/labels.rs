@@ -16,63 +16,29 @@ const PUNCTUATION: &str = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
 pub(crate) fn sort(labels: &mut [String]) {
     labels.sort_by_cached_key(|label| {
         let folded: Vec<char> = label.nfd().flat_map(char::to_lowercase).collect();
-        let rank = |&c: &char| {
-            PUNCTUATION
-                .find(c)
-                .unwrap_or(PUNCTUATION.len() + c as usize)
-        };
-        let letters: Vec<usize> = folded
-            .iter()
-            .filter(|c| !is_combining_mark(**c))
-            .map(rank)
-            .collect();
+        let rank = |&c: &char| PUNCTUATION.find(c).unwrap_or(PUNCTUATION.len() + c as usize);
+        let letters: Vec<usize> = folded.iter().filter(|c| !is_combining_mark(**c)).map(rank).collect();
         let cases: Vec<bool> = label.chars().map(char::is_uppercase).collect();
         (letters, folded, cases)
     });
 }
 
 pub(crate) fn codes(labels: &[String]) -> HashMap<&str, f64> {
-    labels
-        .iter()
-        .zip(1_u32..)
-        .map(|(label, code)| (label.as_str(), f64::from(code)))
-        .collect()
+    labels.iter().zip(1_u32..).map(|(label, code)| (label.as_str(), f64::from(code))).collect()
 }
 
 /// Tells the user how `name` was coded, and of labels that are probably one group typed in two ways.
 pub(crate) fn describe(name: &str, labels: &[String]) -> String {
     const SHOWN: usize = 6;
-    let coded = labels
-        .iter()
-        .zip(1..)
-        .take(SHOWN)
-        .map(|(label, code)| format!("{code} = {}", quoted(label)));
-    let mut note = format!(
-        "{} is text, coded {}",
-        quoted(name),
-        coded.collect::<Vec<_>>().join(", ")
-    );
+    let coded = labels.iter().zip(1..).take(SHOWN).map(|(label, code)| format!("{code} = {}", quoted(label)));
+    let mut note = format!("{} is text, coded {}", quoted(name), coded.collect::<Vec<_>>().join(", "));
     if labels.len() > SHOWN {
         note += &format!(" and so on to {}", labels.len());
     }
     let mut seen = HashMap::new();
-    let key = |label: &str| {
-        label
-            .nfkc()
-            .collect::<String>()
-            .to_lowercase()
-            .trim_end_matches('.')
-            .to_owned()
-    };
-    if let Some((first, second)) = labels
-        .iter()
-        .find_map(|label| Some((seen.insert(key(label), label)?, label)))
-    {
-        note += &format!(
-            "; {} and {} count as different groups",
-            quoted(first),
-            quoted(second)
-        );
+    let key = |label: &str| label.nfkc().collect::<String>().to_lowercase().trim_end_matches('.').to_owned();
+    if let Some((first, second)) = labels.iter().find_map(|label| Some((seen.insert(key(label), label)?, label))) {
+        note += &format!("; {} and {} count as different groups", quoted(first), quoted(second));
     }
     note
 }
@@ -115,23 +81,11 @@ pub fn recode(new: &mut Data, earlier: &Data) -> Result<Vec<(String, Vec<String>
     Ok(unseen)
 }
 
-fn recode_array(
-    name: &str,
-    array: &mut Array,
-    known: &[String],
-) -> Result<Vec<String>, RecodeError> {
+fn recode_array(name: &str, array: &mut Array, known: &[String]) -> Result<Vec<String>, RecodeError> {
     let some_label_is_a_number = known.iter().any(|label| label.parse::<f64>().is_ok());
-    let mut codes: HashMap<String, f64> = codes(known)
-        .into_iter()
-        .map(|(label, code)| (label.into(), code))
-        .collect();
+    let mut codes: HashMap<String, f64> = codes(known).into_iter().map(|(label, code)| (label.into(), code)).collect();
     let mut labels = known.to_vec();
-    let mut present: Vec<f64> = array
-        .values
-        .iter()
-        .copied()
-        .filter(|value| !value.is_nan())
-        .collect();
+    let mut present: Vec<f64> = array.values.iter().copied().filter(|value| !value.is_nan()).collect();
     present.sort_by(f64::total_cmp);
     present.dedup();
     let mut recoded = HashMap::new();
@@ -140,10 +94,7 @@ fn recode_array(
             Some(label) => label.to_owned(),
             None if some_label_is_a_number => value.to_string(),
             None => {
-                let (name, example) = (
-                    quoted(name),
-                    quoted(known.first().map_or("", String::as_str)),
-                );
+                let (name, example) = (quoted(name), quoted(known.first().map_or("", String::as_str)));
                 return Err(RecodeError(format!(
                     "{name} held text such as {example} when the model was fitted, but the new data have the number {value}; give the labels"
                 )));

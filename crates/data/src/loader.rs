@@ -53,50 +53,30 @@ impl Loader {
     pub fn file(&mut self, path: &str, bytes: &[u8]) -> Result<(), Error> {
         let text = decode(path, bytes)?;
         let contents = Format::of(path, &text).read(path, &text);
-        self.add(
-            path,
-            &text,
-            contents.map_err(|fault| fault.locate(path, &text))?,
-        )
+        self.add(path, &text, contents.map_err(|fault| fault.locate(path, &text))?)
     }
 
     /// Adds a whole CSV or TSV file as the matrix `name`.
     pub fn matrix(&mut self, name: &str, path: &str, bytes: &[u8]) -> Result<(), Error> {
         let text = decode(path, bytes)?;
         let contents = sheet::read_matrix(name, &text, &extension(path));
-        self.add(
-            path,
-            &text,
-            contents.map_err(|fault| fault.locate(path, &text))?,
-        )
+        self.add(path, &text, contents.map_err(|fault| fault.locate(path, &text))?)
     }
 
     /// Adds `K=3`, `w=1,2,3` or `w=c(1,2,3)`, which takes the place of any array of that name in a file.
     pub fn set(&mut self, assignment: &str) -> Result<(), Error> {
-        let setting =
-            rdump::read_setting(assignment).map_err(|fault| fault.locate("--set", assignment))?;
+        let setting = rdump::read_setting(assignment).map_err(|fault| fault.locate("--set", assignment))?;
         self.settings.push(setting);
         Ok(())
     }
 
     /// `is_used` says whether the model mentions a name. A column that cannot be read is an error only if it does.
     pub fn finish(self, is_used: impl Fn(&str) -> bool) -> Result<Loaded, Error> {
-        let Self {
-            mut found,
-            settings,
-            mut notes,
-        } = self;
+        let Self { mut found, settings, mut notes } = self;
         for (name, array) in settings {
-            let setting = Found {
-                path: "--set".into(),
-                value: Value::Whole(Ok(array)),
-            };
+            let setting = Found { path: "--set".into(), value: Value::Whole(Ok(array)) };
             if let Some(replaced) = found.insert(name.clone(), setting) {
-                notes.push(format!(
-                    "--set replaces the {} given by {}",
-                    quoted(&name),
-                    replaced.path
-                ));
+                notes.push(format!("--set replaces the {} given by {}", quoted(&name), replaced.path));
             }
         }
         let mut data = Data::new();
@@ -116,8 +96,7 @@ impl Loader {
     }
 
     pub(crate) fn add(&mut self, path: &str, text: &str, contents: Contents) -> Result<(), Error> {
-        self.notes
-            .extend(contents.notes.iter().map(|note| format!("{path}: {note}")));
+        self.notes.extend(contents.notes.iter().map(|note| format!("{path}: {note}")));
         let mut spoilt = 0;
         for entry in contents.sets.into_iter().flatten() {
             if let Content::Whole(Err(fault)) = &entry.content {
@@ -131,12 +110,7 @@ impl Loader {
         Ok(())
     }
 
-    fn add_entry(
-        &mut self,
-        path: &str,
-        text: &str,
-        Entry { name, at, content }: Entry,
-    ) -> Result<(), Error> {
+    fn add_entry(&mut self, path: &str, text: &str, Entry { name, at, content }: Entry) -> Result<(), Error> {
         let value = match content {
             Content::Whole(array) => Value::Whole(array.map_err(|fault| fault.locate(path, text))),
             Content::Column { index, values } => Value::Columns(IndexMap::from([(index, values)])),
@@ -145,35 +119,22 @@ impl Loader {
         let earlier = match self.found.entry(name) {
             Slot::Occupied(slot) => slot.into_mut(),
             Slot::Vacant(slot) => {
-                let is_too_large =
-                    matches!(&value, Value::Columns(columns) if exceeds_limit(columns));
-                slot.insert(Found {
-                    path: path.into(),
-                    value,
-                });
-                return if is_too_large {
-                    Err(too_large(at, &shown).locate(path, text))
-                } else {
-                    Ok(())
-                };
+                let is_too_large = matches!(&value, Value::Columns(columns) if exceeds_limit(columns));
+                slot.insert(Found { path: path.into(), value });
+                return if is_too_large { Err(too_large(at, &shown).locate(path, text)) } else { Ok(()) };
             }
         };
         let clash = || {
-            let place = if earlier.path == path {
-                "earlier in this file".into()
-            } else {
-                format!("in {}", earlier.path)
-            };
-            let message =
-                format!("{shown} is given twice, with different values: here and {place}");
+            let place =
+                if earlier.path == path { "earlier in this file".into() } else { format!("in {}", earlier.path) };
+            let message = format!("{shown} is given twice, with different values: here and {place}");
             Fault::new(at, message, "remove or rename one of them").locate(path, text)
         };
         match (&mut earlier.value, value) {
             (Value::Whole(Ok(old)), Value::Whole(Ok(new))) if *old == new => {}
             (Value::Columns(old), Value::Columns(new)) => {
                 let fits = |index: &Vec<usize>| {
-                    !old.contains_key(index)
-                        && old.keys().take(1).all(|other| other.len() == index.len())
+                    !old.contains_key(index) && old.keys().take(1).all(|other| other.len() == index.len())
                 };
                 if !new.keys().all(fits) {
                     return Err(clash());
@@ -191,11 +152,7 @@ impl Loader {
 }
 
 fn too_large(at: usize, name: &str) -> Fault {
-    Fault::new(
-        at,
-        format!("{name} would have more than {MAX_MADE_CELLS} cells"),
-        "check the indices in the header",
-    )
+    Fault::new(at, format!("{name} would have more than {MAX_MADE_CELLS} cells"), "check the indices in the header")
 }
 
 fn extents(columns: &IndexMap<Vec<usize>, Vec<f64>>) -> Vec<usize> {
@@ -209,9 +166,7 @@ fn extents(columns: &IndexMap<Vec<usize>, Vec<f64>>) -> Vec<usize> {
 }
 
 fn exceeds_limit(columns: &IndexMap<Vec<usize>, Vec<f64>>) -> bool {
-    extents(columns).iter().fold(1_usize, |cells, &extent| {
-        cells.saturating_mul(extent.max(1))
-    }) > MAX_MADE_CELLS
+    extents(columns).iter().fold(1_usize, |cells, &extent| cells.saturating_mul(extent.max(1))) > MAX_MADE_CELLS
 }
 
 /// Cells that no column gives are missing.
@@ -219,11 +174,7 @@ fn assemble(columns: &IndexMap<Vec<usize>, Vec<f64>>) -> Array {
     let dims = extents(columns);
     let mut values = vec![f64::NAN; dims.iter().product()];
     for (index, column) in columns {
-        let position = index
-            .iter()
-            .zip(&dims[1..])
-            .rev()
-            .fold(0, |position, (i, extent)| position * extent + i - 1);
+        let position = index.iter().zip(&dims[1..]).rev().fold(0, |position, (i, extent)| position * extent + i - 1);
         values[position * dims[0]..][..column.len()].copy_from_slice(column);
     }
     Array::new(dims, values)

@@ -1,9 +1,7 @@
 //! Decimal numbers, read exactly and quickly.
 
-const POWERS_OF_TEN: [f64; 20] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
-    1e17, 1e18, 1e19,
-];
+const POWERS_OF_TEN: [f64; 20] =
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19];
 
 /// The finite decimal number at the start of `bytes`, and its length.
 #[inline]
@@ -25,14 +23,7 @@ pub(crate) fn scan(bytes: &[u8]) -> Option<(f64, usize)> {
     if exponent_end == end && digits <= 19 && mantissa < 1 << 53 {
         // Both operands are exact, so their quotient is correctly rounded.
         let magnitude = mantissa as f64 / POWERS_OF_TEN[decimals];
-        return Some((
-            if bytes[0] == b'-' {
-                -magnitude
-            } else {
-                magnitude
-            },
-            end,
-        ));
+        return Some((if bytes[0] == b'-' { -magnitude } else { magnitude }, end));
     }
     let value: f64 = str::from_utf8(&bytes[..exponent_end]).ok()?.parse().ok()?;
     value.is_finite().then_some((value, exponent_end))
@@ -41,9 +32,7 @@ pub(crate) fn scan(bytes: &[u8]) -> Option<(f64, usize)> {
 /// The number that is the whole of `bytes`.
 #[inline]
 pub(crate) fn parse(bytes: &[u8]) -> Option<f64> {
-    scan(bytes)
-        .filter(|&(_, length)| length == bytes.len())
-        .map(|(value, _)| value)
+    scan(bytes).filter(|&(_, length)| length == bytes.len()).map(|(value, _)| value)
 }
 
 /// `value` as a count or extent.
@@ -54,9 +43,7 @@ pub(crate) fn whole(value: f64) -> Option<usize> {
 #[inline]
 fn take_digits(bytes: &[u8], mut at: usize, mantissa: &mut u64) -> usize {
     while let Some(digit @ b'0'..=b'9') = bytes.get(at) {
-        *mantissa = mantissa
-            .wrapping_mul(10)
-            .wrapping_add(u64::from(digit - b'0'));
+        *mantissa = mantissa.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
         at += 1;
     }
     at

@@ -19,17 +19,9 @@ impl Inits {
     pub fn to_r_dump(&self) -> String {
         let Generator { name, seed, state } = &self.generator;
         let seed = seed.map(|seed| (".RNG.seed", Array::scalar(seed)));
-        let state = state
-            .clone()
-            .map(|state| (".RNG.state", Array::vector(state)));
-        let name = name.as_ref().map_or(String::new(), |name| {
-            format!("`.RNG.name` <- {}\n", Quoted(name, '"'))
-        });
-        format!(
-            "{name}{}{}",
-            RDump(&seed.into_iter().chain(state).collect()),
-            RDump(&self.values)
-        )
+        let state = state.clone().map(|state| (".RNG.state", Array::vector(state)));
+        let name = name.as_ref().map_or(String::new(), |name| format!("`.RNG.name` <- {}\n", Quoted(name, '"')));
+        format!("{name}{}{}", RDump(&seed.into_iter().chain(state).collect()), RDump(&self.values))
     }
 }
 
@@ -37,23 +29,10 @@ struct RDump<'a>(&'a Data);
 
 impl fmt::Display for RDump<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (
-            name,
-            Array {
-                dims,
-                values,
-                labels,
-            },
-        ) in self.0.iter()
-        {
+        for (name, Array { dims, values, labels }) in self.0.iter() {
             let has_dims = dims.len() > 1 || dims[..] == [1];
             let is_structure = has_dims || labels.is_some();
-            write!(
-                f,
-                "{} <- {}",
-                Quoted(name, '`'),
-                if is_structure { "structure(" } else { "" }
-            )?;
+            write!(f, "{} <- {}", Quoted(name, '`'), if is_structure { "structure(" } else { "" })?;
             match values[..] {
                 [] => f.write_str("numeric(0)")?,
                 [value] if dims.is_empty() => write!(f, "{}", RNumber(value))?,
@@ -74,18 +53,11 @@ impl fmt::Display for RDump<'_> {
     }
 }
 
-fn write_vector(
-    f: &mut fmt::Formatter<'_>,
-    items: impl Iterator<Item = impl fmt::Display>,
-) -> fmt::Result {
+fn write_vector(f: &mut fmt::Formatter<'_>, items: impl Iterator<Item = impl fmt::Display>) -> fmt::Result {
     f.write_str("c(")?;
     for (i, item) in items.enumerate() {
         if i > 0 {
-            f.write_str(if i % NUMBERS_PER_LINE == 0 {
-                ",\n"
-            } else {
-                ", "
-            })?;
+            f.write_str(if i % NUMBERS_PER_LINE == 0 { ",\n" } else { ", " })?;
         }
         write!(f, "{item}")?;
     }
@@ -127,8 +99,7 @@ impl fmt::Display for Quoted<'_> {
 /// The stored form: compact, quick and exact. [`from_bytes`] undoes it.
 pub fn to_bytes(data: &Data) -> Vec<u8> {
     let arrays: Vec<_> = data.iter().collect();
-    postcard::to_extend(&arrays, MAGIC.to_vec())
-        .expect("names and arrays can always be written to memory")
+    postcard::to_extend(&arrays, MAGIC.to_vec()).expect("names and arrays can always be written to memory")
 }
 
 /// Bytes that [`to_bytes`] did not write.
@@ -145,14 +116,9 @@ impl std::error::Error for DamagedData {}
 
 pub fn from_bytes(bytes: &[u8]) -> Result<Data, DamagedData> {
     let body = bytes.strip_prefix(MAGIC).ok_or(DamagedData)?;
-    let (arrays, rest): (Vec<(String, Array)>, _) =
-        postcard::take_from_bytes(body).map_err(|_| DamagedData)?;
+    let (arrays, rest): (Vec<(String, Array)>, _) = postcard::take_from_bytes(body).map_err(|_| DamagedData)?;
     let is_full = |array: &Array| {
-        array
-            .dims
-            .iter()
-            .try_fold(1_usize, |cells, &extent| cells.checked_mul(extent))
-            == Some(array.values.len())
+        array.dims.iter().try_fold(1_usize, |cells, &extent| cells.checked_mul(extent)) == Some(array.values.len())
     };
     if rest.is_empty() && arrays.iter().all(|(_, array)| is_full(array)) {
         Ok(arrays.into_iter().collect())

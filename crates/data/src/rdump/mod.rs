@@ -52,10 +52,9 @@ pub(crate) fn read(text: &str) -> Parsed<Contents> {
             (Some(name), Value::Vector(vector)) => {
                 let entry = Entry::whole(&name, at, vector.into_array(&name));
                 if assigned.insert(name.clone(), entry).is_some() {
-                    contents.notes.push(format!(
-                        "{} is assigned more than once; as in R, the last value counts",
-                        quoted(&name)
-                    ));
+                    contents
+                        .notes
+                        .push(format!("{} is assigned more than once; as in R, the last value counts", quoted(&name)));
                 }
             }
             (None, _) => {
@@ -83,12 +82,9 @@ fn gather(members: Vec<Argument>, sets: &mut Vec<Vec<Entry>>) -> Parsed<()> {
                 has_lists = true;
                 gather(members, sets)?;
             }
-            (Some(name), Value::Vector(vector)) => {
-                set.push(Entry::whole(&name, at, vector.into_array(&name)))
-            }
+            (Some(name), Value::Vector(vector)) => set.push(Entry::whole(&name, at, vector.into_array(&name))),
             (None, _) => {
-                let help =
-                    "write `name = value`; for rows of unequal length, use a matrix padded with NA";
+                let help = "write `name = value`; for rows of unequal length, use a matrix padded with NA";
                 return Err(Fault::new(at, "this member of the list has no name", help));
             }
         }
@@ -103,9 +99,7 @@ fn gather(members: Vec<Argument>, sets: &mut Vec<Vec<Entry>>) -> Parsed<()> {
 pub(crate) fn read_setting(text: &str) -> Parsed<(String, Array)> {
     const HELP: &str = "write K=3, w=0.2,0.8 or M='matrix(1:6, 2)'";
     let mut parser = Parser::new(text);
-    let name = parser
-        .assigned_name()?
-        .ok_or_else(|| Fault::new(0, "expected a name and `=`", HELP))?;
+    let name = parser.assigned_name()?.ok_or_else(|| Fault::new(0, "expected a name and `=`", HELP))?;
     let at = parser.scanner.at;
     let mut vector = parser.expression()?.into_vector(at)?;
     while parser.scanner.eat(",") {

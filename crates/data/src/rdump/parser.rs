@@ -16,12 +16,7 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self {
-            scanner: Scanner::new(text),
-            budget: Budget::default(),
-            depth: 0,
-            is_in_list: false,
-        }
+        Self { scanner: Scanner::new(text), budget: Budget::default(), depth: 0, is_in_list: false }
     }
 
     /// Takes `name <-` or `name =`, if that comes next.
@@ -52,11 +47,7 @@ impl<'a> Parser<'a> {
             self.scanner.at += 1;
             let right_at = self.scanner.at;
             let (left, right) = (value.into_number(at)?, self.range()?.into_number(right_at)?);
-            value = scalar(if operator == b'*' {
-                left * right
-            } else {
-                left / right
-            });
+            value = scalar(if operator == b'*' { left * right } else { left / right });
         }
         self.depth -= 1;
         Ok(value)
@@ -81,17 +72,9 @@ impl<'a> Parser<'a> {
         }
         let mut vector = self.primary()?.into_vector(at)?;
         if vector.cells.is_text() || vector.levels.is_some() {
-            return Err(Fault::new(
-                at,
-                "text cannot be negative",
-                "remove the minus sign",
-            ));
+            return Err(Fault::new(at, "text cannot be negative", "remove the minus sign"));
         }
-        vector
-            .cells
-            .values
-            .iter_mut()
-            .for_each(|value| *value = -*value);
+        vector.cells.values.iter_mut().for_each(|value| *value = -*value);
         Ok(Value::Vector(vector))
     }
 
@@ -116,9 +99,7 @@ impl<'a> Parser<'a> {
         }
         Ok(match self.scanner.word() {
             "" => {
-                return Err(self
-                    .scanner
-                    .unexpected("a value", "write a number, NA or c(...) here"));
+                return Err(self.scanner.unexpected("a value", "write a number, NA or c(...) here"));
             }
             "NA" | "NaN" | "NA_real_" | "NA_integer_" | "NA_character_" => scalar(f64::NAN),
             "Inf" => scalar(f64::INFINITY),
@@ -130,11 +111,7 @@ impl<'a> Parser<'a> {
             function if self.scanner.eat("(") => self.call(function, at)?,
             word => {
                 let help = "a data file holds `name <- value` with plain values, and is not run as R code; write NA for a missing value, and put text in quotes";
-                return Err(Fault::new(
-                    at,
-                    format!("{} is not a value", quoted(word)),
-                    help,
-                ));
+                return Err(Fault::new(at, format!("{} is not a value", quoted(word)), help));
             }
         })
     }
@@ -148,10 +125,7 @@ impl<'a> Parser<'a> {
         loop {
             self.scanner.peek();
             let at = self.scanner.at;
-            if let Some(value) = self
-                .scanner
-                .decimal()
-                .or_else(|| self.scanner.eat("NA").then_some(f64::NAN))
+            if let Some(value) = self.scanner.decimal().or_else(|| self.scanner.eat("NA").then_some(f64::NAN))
                 && self.scanner.eat(",")
             {
                 vector.cells.push_number(value, at);
@@ -176,24 +150,13 @@ impl<'a> Parser<'a> {
             }
         }
         self.is_in_list = is_in_list;
-        Call {
-            function,
-            at,
-            arguments,
-            is_in_list,
-            budget: &mut self.budget,
-        }
-        .evaluate()
+        Call { function, at, arguments, is_in_list, budget: &mut self.budget }.evaluate()
     }
 
     fn argument(&mut self) -> Parsed<Argument> {
         self.scanner.peek();
         let at = self.scanner.at;
-        Ok(Argument {
-            name: self.assigned_name()?,
-            at,
-            value: self.expression()?,
-        })
+        Ok(Argument { name: self.assigned_name()?, at, value: self.expression()? })
     }
 
     fn ends_arguments(&mut self) -> Parsed<bool> {
@@ -202,10 +165,7 @@ impl<'a> Parser<'a> {
         } else if self.scanner.eat(")") {
             Ok(true)
         } else {
-            Err(self.scanner.unexpected(
-                "`,` or `)`",
-                "put a comma between values, and close every bracket",
-            ))
+            Err(self.scanner.unexpected("`,` or `)`", "put a comma between values, and close every bracket"))
         }
     }
 }

@@ -26,9 +26,7 @@ impl<'a> Scanner<'a> {
                 b' ' | b'\t' | b'\n' | b'\r' | b'\x0c' | b'\x1a' => self.at += 1,
                 b'#' => self.at += self.rest().find(['\n', '\r']).unwrap_or(self.rest().len()),
                 byte @ 0x80.. => match self.rest().chars().next() {
-                    Some(space) if space.is_whitespace() || space == '\u{feff}' => {
-                        self.at += space.len_utf8()
-                    }
+                    Some(space) if space.is_whitespace() || space == '\u{feff}' => self.at += space.len_utf8(),
                     _ => return Some(byte),
                 },
                 byte => return Some(byte),
@@ -38,8 +36,7 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     pub fn eat(&mut self, token: &str) -> bool {
-        let found =
-            self.peek().is_some() && self.text.as_bytes()[self.at..].starts_with(token.as_bytes());
+        let found = self.peek().is_some() && self.text.as_bytes()[self.at..].starts_with(token.as_bytes());
         self.at += if found { token.len() } else { 0 };
         found
     }
@@ -48,9 +45,7 @@ impl<'a> Scanner<'a> {
     pub fn word(&mut self) -> &'a str {
         self.peek();
         let rest = self.rest();
-        let word = &rest[..rest
-            .find(|c: char| !(c.is_alphanumeric() || c == '.' || c == '_'))
-            .unwrap_or(rest.len())];
+        let word = &rest[..rest.find(|c: char| !(c.is_alphanumeric() || c == '.' || c == '_')).unwrap_or(rest.len())];
         self.at += word.len();
         word
     }
@@ -60,17 +55,12 @@ impl<'a> Scanner<'a> {
         match self.peek() {
             Some(b'"' | b'\'' | b'`') => self.string().map(Some),
             _ if self.starts_number() => Ok(None),
-            _ => Ok(Some(self.word())
-                .filter(|word| !word.is_empty())
-                .map(String::from)),
+            _ => Ok(Some(self.word()).filter(|word| !word.is_empty()).map(String::from)),
         }
     }
 
     pub fn starts_number(&self) -> bool {
-        matches!(
-            self.text.as_bytes()[self.at..],
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]
-        )
+        matches!(self.text.as_bytes()[self.at..], [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..])
     }
 
     /// A decimal number with any sign, and R's `L` for an integer.
@@ -85,30 +75,18 @@ impl<'a> Scanner<'a> {
     /// A decimal number, or a hexadecimal one as `dump(control = "exact")` writes.
     pub fn number(&mut self) -> Parsed<f64> {
         let start = self.at;
-        let value = if self.eat("0x") {
-            self.hexadecimal()
-        } else {
-            self.decimal()
-        };
-        let runs_on = self
-            .rest()
-            .starts_with(|c: char| c.is_alphanumeric() || c == '.');
+        let value = if self.eat("0x") { self.hexadecimal() } else { self.decimal() };
+        let runs_on = self.rest().starts_with(|c: char| c.is_alphanumeric() || c == '.');
         value.filter(|_| !runs_on).ok_or_else(|| {
             self.at = start;
             let help = "write a number such as 12, -0.5 or 1e-3, no larger than 1e308";
-            Fault::new(
-                start,
-                format!("{} is not a number", quoted(self.word())),
-                help,
-            )
+            Fault::new(start, format!("{} is not a number", quoted(self.word())), help)
         })
     }
 
     fn hexadecimal(&mut self) -> Option<f64> {
         let rest = self.rest();
-        let digits = &rest[..rest
-            .find(|c: char| !(c.is_ascii_hexdigit() || c == '.'))
-            .unwrap_or(rest.len())];
+        let digits = &rest[..rest.find(|c: char| !(c.is_ascii_hexdigit() || c == '.')).unwrap_or(rest.len())];
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         let mantissa = u64::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
         self.at += digits.len();
@@ -137,11 +115,7 @@ impl<'a> Scanner<'a> {
                 _ => string.push(c),
             }
         }
-        Err(Fault::new(
-            start,
-            "this quotation mark is never closed",
-            "add the closing mark",
-        ))
+        Err(Fault::new(start, "this quotation mark is never closed", "add the closing mark"))
     }
 
     /// The fault of finding whatever comes next in place of `expected`.
@@ -157,24 +131,13 @@ impl<'a> Scanner<'a> {
                     "add what is missing; if this is a file, it may have been cut short",
                 );
             }
-            (
-                Some(
-                    c @ ('\u{2018}' | '\u{2019}' | '\u{201c}' | '\u{201d}' | '\u{2212}'
-                    | '\u{2013}'),
-                ),
-                _,
-            ) => (
-                c.to_string(),
-                "a word processor has changed this character: type a plain \" or - in its place",
-            ),
+            (Some(c @ ('\u{2018}' | '\u{2019}' | '\u{201c}' | '\u{201d}' | '\u{2212}' | '\u{2013}')), _) => {
+                (c.to_string(), "a word processor has changed this character: type a plain \" or - in its place")
+            }
             (Some(c), "") => (c.to_string(), help),
             (_, word) => (word.to_owned(), help),
         };
-        Fault::new(
-            at,
-            format!("expected {expected}, but found {}", quoted(&found)),
-            help,
-        )
+        Fault::new(at, format!("expected {expected}, but found {}", quoted(&found)), help)
     }
 }
 
@@ -187,26 +150,13 @@ fn unescape(chars: &mut std::str::Chars<'_>) -> Option<char> {
         '0'..='7' => (8, 3),
         _ => {
             let c = chars.next()?;
-            return Some(
-                "ntrabfv"
-                    .find(c)
-                    .map_or(c, |i| char::from(b"\n\t\r\x07\x08\x0c\x0b"[i])),
-            );
+            return Some("ntrabfv".find(c).map_or(c, |i| char::from(b"\n\t\r\x07\x08\x0c\x0b"[i])));
         }
     };
     let rest = &chars.as_str()[usize::from(radix == 16)..];
     let rest = rest.strip_prefix('{').unwrap_or(rest);
-    let (digits, after) = rest.split_at(
-        rest.chars()
-            .take(most)
-            .take_while(|c| c.is_digit(radix))
-            .count(),
-    );
+    let (digits, after) = rest.split_at(rest.chars().take(most).take_while(|c| c.is_digit(radix)).count());
     let is_braced = chars.as_str()[1..].starts_with('{');
-    *chars = after
-        .strip_prefix('}')
-        .filter(|_| is_braced)
-        .unwrap_or(after)
-        .chars();
+    *chars = after.strip_prefix('}').filter(|_| is_braced).unwrap_or(after).chars();
     char::from_u32(u32::from_str_radix(digits, radix).ok()?)
 }

@@ -31,11 +31,9 @@ impl Value {
         match self {
             Self::Null => Ok(Vector::default()),
             Self::Vector(vector) => Ok(vector),
-            Self::List(_) => Err(Fault::new(
-                at,
-                "expected numbers, but found a list",
-                "write c(...) in place of list(...)",
-            )),
+            Self::List(_) => {
+                Err(Fault::new(at, "expected numbers, but found a list", "write c(...) in place of list(...)"))
+            }
         }
     }
 
@@ -43,11 +41,7 @@ impl Value {
         let vector = self.into_vector(at)?;
         match vector.cells.values[..] {
             [value] if value.is_finite() && !vector.cells.is_text() => Ok(value),
-            _ => Err(Fault::new(
-                at,
-                "expected one finite number",
-                "write a number here",
-            )),
+            _ => Err(Fault::new(at, "expected one finite number", "write a number here")),
         }
     }
 }
@@ -69,40 +63,23 @@ impl Argument {
     pub fn counts(self) -> Parsed<Vec<usize>> {
         let at = self.at;
         let cells = self.vector()?.cells;
-        let counts: Option<Vec<usize>> = cells
-            .values
-            .iter()
-            .map(|&value| number::whole(value))
-            .collect();
-        counts
-            .filter(|counts| !counts.is_empty() && !cells.is_text())
-            .ok_or_else(|| not_counts(at))
+        let counts: Option<Vec<usize>> = cells.values.iter().map(|&value| number::whole(value)).collect();
+        counts.filter(|counts| !counts.is_empty() && !cells.is_text()).ok_or_else(|| not_counts(at))
     }
 
     pub fn texts(self) -> Parsed<Vec<String>> {
         let cells = self.vector()?.cells;
-        Ok(cells
-            .values
-            .iter()
-            .map(|&value| cells.text_of(value).unwrap_or_else(|| "NA".into()))
-            .collect())
+        Ok(cells.values.iter().map(|&value| cells.text_of(value).unwrap_or_else(|| "NA".into())).collect())
     }
 }
 
 fn not_counts(at: usize) -> Fault {
-    Fault::new(
-        at,
-        "a size must be a whole number, and not negative",
-        "correct the size",
-    )
+    Fault::new(at, "a size must be a whole number, and not negative", "correct the size")
 }
 
 impl Vector {
     pub fn numbers(values: Vec<f64>) -> Self {
-        Self {
-            cells: Cells::numbers(values),
-            ..Self::default()
-        }
+        Self { cells: Cells::numbers(values), ..Self::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -117,13 +94,7 @@ impl Vector {
 
     /// R has no scalars, so a lone number is taken for one.
     pub fn shape(&self) -> Vec<usize> {
-        self.dims.clone().unwrap_or_else(|| {
-            if self.len() == 1 {
-                Vec::new()
-            } else {
-                vec![self.len()]
-            }
-        })
+        self.dims.clone().unwrap_or_else(|| if self.len() == 1 { Vec::new() } else { vec![self.len()] })
     }
 
     pub fn into_array(self, name: &str) -> Parsed<Array> {

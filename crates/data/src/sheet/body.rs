@@ -21,12 +21,9 @@ pub(super) fn read(sheet: Sheet<'_>, width: usize) -> Parsed<Body> {
     while let Some(row) = rows.next()? {
         check_width(row, width, sheet.separator)?;
         if row.follows_gap && width == 1 {
-            let message = "the blank line above this one is ambiguous: in a file of one column it may be a missing value";
-            return Err(Fault::new(
-                row.at,
-                message,
-                "write NA on that line, or delete it",
-            ));
+            let message =
+                "the blank line above this one is ambiguous: in a file of one column it may be a missing value";
+            return Err(Fault::new(row.at, message, "write NA on that line, or delete it"));
         }
         if row.follows_gap && count > 0 && notes.is_empty() {
             notes.push(format!(
@@ -35,11 +32,7 @@ pub(super) fn read(sheet: Sheet<'_>, width: usize) -> Parsed<Body> {
             ));
         }
         for (cell, column) in row.cells().zip(&mut numbers) {
-            let value = if matches!(cell, "" | "NA") {
-                Some(f64::NAN)
-            } else {
-                number::parse(cell.as_bytes())
-            };
+            let value = if matches!(cell, "" | "NA") { Some(f64::NAN) } else { number::parse(cell.as_bytes()) };
             evidence.weigh(cell, value.is_some());
             match (value, column.as_mut()) {
                 (Some(value), Some(values)) => values.push(value),
@@ -51,16 +44,10 @@ pub(super) fn read(sheet: Sheet<'_>, width: usize) -> Parsed<Body> {
     }
     total.refuse()?;
     let mark = evidence.verdict(sheet.separator);
-    let is_plain = |values: &Vec<f64>| {
-        mark == DecimalMark::Point || (!evidence.has_points() && values.len() == count)
-    };
-    let mut columns: Vec<Cells> = numbers
-        .into_iter()
-        .map(|values| Cells::numbers(values.filter(is_plain).unwrap_or_default()))
-        .collect();
-    let unread: Vec<usize> = (0..width)
-        .filter(|&column| columns[column].values.is_empty())
-        .collect();
+    let is_plain = |values: &Vec<f64>| mark == DecimalMark::Point || (!evidence.has_points() && values.len() == count);
+    let mut columns: Vec<Cells> =
+        numbers.into_iter().map(|values| Cells::numbers(values.filter(is_plain).unwrap_or_default())).collect();
+    let unread: Vec<usize> = (0..width).filter(|&column| columns[column].values.is_empty()).collect();
     let mut rows = sheet.rows();
     while !unread.is_empty()
         && let Some(row) = rows.next()?
@@ -69,12 +56,7 @@ pub(super) fn read(sheet: Sheet<'_>, width: usize) -> Parsed<Body> {
             columns[column].push_text(row.cell(column), || row.place(column));
         }
     }
-    Ok(Body {
-        columns,
-        rows: count,
-        mark,
-        notes,
-    })
+    Ok(Body { columns, rows: count, mark, notes })
 }
 
 fn check_width(row: &Row<'_>, width: usize, separator: u8) -> Parsed<()> {
@@ -88,15 +70,10 @@ fn check_width(row: &Row<'_>, width: usize, separator: u8) -> Parsed<()> {
             row.extent(),
             "a comma inside a cell, such as a decimal comma or a thousands separator, splits it: remove the comma or put the cell in quotes",
         ),
-        _ => (
-            row.extent(),
-            "name every column in the header, and put a cell that holds the separator in quotes",
-        ),
+        _ => (row.extent(), "name every column in the header, and put a cell that holds the separator in quotes"),
     };
-    let message = format!(
-        "the table has {width} column{}, but this row has {length}",
-        if width == 1 { "" } else { "s" }
-    );
+    let message =
+        format!("the table has {width} column{}, but this row has {length}", if width == 1 { "" } else { "s" });
     Err(Fault::new(row.place(width), message, help))
 }
 
@@ -116,21 +93,13 @@ impl Evidence {
             if !self.sure_point
                 && let Some(parts) = cell.split_once('.')
             {
-                *if may_be_thousands(parts) {
-                    &mut self.doubtful_point
-                } else {
-                    &mut self.sure_point
-                } = true;
+                *if may_be_thousands(parts) { &mut self.doubtful_point } else { &mut self.sure_point } = true;
             }
         } else if !self.sure_comma
             && let Some(parts) = cell.split_once(',')
             && number::parse(cell.replace(',', ".").as_bytes()).is_some()
         {
-            *if may_be_thousands(parts) {
-                &mut self.doubtful_comma
-            } else {
-                &mut self.sure_comma
-            } = true;
+            *if may_be_thousands(parts) { &mut self.doubtful_comma } else { &mut self.sure_comma } = true;
         }
     }
 
@@ -180,9 +149,7 @@ impl TotalRow {
         match self.last {
             Some((at, word)) if self.count == 1 => Err(Fault::new(
                 at,
-                format!(
-                    "the last row is headed {word}, so it looks like a summary and not an observation"
-                ),
+                format!("the last row is headed {word}, so it looks like a summary and not an observation"),
                 "delete the row; if it is an observation, rename it",
             )),
             _ => Ok(()),

@@ -17,13 +17,7 @@ pub(crate) fn read_columns(text: &str, extension: &str) -> Parsed<Contents> {
         return Err(Fault::new(header.at, "this table has no header", help));
     }
     let (skipped, width) = columns_under(&top);
-    let body = body::read(
-        Sheet {
-            start: header.end,
-            ..sheet
-        },
-        width,
-    )?;
+    let body = body::read(Sheet { start: header.end, ..sheet }, width)?;
     if body.rows == 0 {
         return Err(no_rows(header));
     }
@@ -33,29 +27,19 @@ pub(crate) fn read_columns(text: &str, extension: &str) -> Parsed<Contents> {
         if heading.is_empty() {
             // A first column without a name holds the row names that R and pandas write.
             if column > 0 && cells.values.iter().any(|value| !value.is_nan()) {
-                notes.push(format!(
-                    "column {} has no name, and is left out",
-                    column + 1
-                ));
+                notes.push(format!("column {} has no name, and is left out", column + 1));
             }
             continue;
         }
         let name = variable_name(heading);
         if name != heading {
-            notes.push(format!(
-                "the column {} is called {} in the model",
-                quoted(heading),
-                quoted(&name)
-            ));
+            notes.push(format!("the column {} is called {} in the model", quoted(heading), quoted(&name)));
         }
         let array = cells.into_array(&name, vec![body.rows], body.mark);
         entries.push(Entry::whole(name, header.place(column), array));
     }
     notes.extend(body.notes);
-    Ok(Contents {
-        sets: vec![entries],
-        notes,
-    })
+    Ok(Contents { sets: vec![entries], notes })
 }
 
 /// The whole table is one matrix, less any header and row names.
@@ -63,53 +47,27 @@ pub(crate) fn read_matrix(name: &str, text: &str, extension: &str) -> Parsed<Con
     let (sheet, top, mut notes) = find_table(text, extension)?;
     let first = &top[0];
     let has_header = starts_with_header(&top);
-    let (mut skipped, width) = if has_header {
-        columns_under(&top)
-    } else {
-        (0, top.iter().map(Row::extent).max().unwrap_or(0))
-    };
-    let mut body = body::read(
-        Sheet {
-            start: if has_header { first.end } else { first.at },
-            ..sheet
-        },
-        width,
-    )?;
+    let (mut skipped, width) =
+        if has_header { columns_under(&top) } else { (0, top.iter().map(Row::extent).max().unwrap_or(0)) };
+    let mut body = body::read(Sheet { start: if has_header { first.end } else { first.at }, ..sheet }, width)?;
     if body.rows == 0 {
         return Err(no_rows(first));
     }
     let mark = body.mark;
-    let is_all_words = |cells: &Cells| {
-        cells.is_text() && cells.texts().all(|text| as_number(text, mark).is_none())
-    };
-    let names_rows =
-        body.columns.len() > 1 && is_all_words(&body.columns[0]) && !is_all_words(&body.columns[1]);
+    let is_all_words = |cells: &Cells| cells.is_text() && cells.texts().all(|text| as_number(text, mark).is_none());
+    let names_rows = body.columns.len() > 1 && is_all_words(&body.columns[0]) && !is_all_words(&body.columns[1]);
     if names_rows || (has_header && first.cell(0).is_empty()) {
         skipped = 1;
     }
     let dims = vec![body.rows, width.saturating_sub(skipped)];
-    let header_note = if has_header {
-        "its first row is a header"
-    } else {
-        "it has no header"
-    };
-    let names_note = if skipped > 0 {
-        ", and its first column names the rows"
-    } else {
-        ""
-    };
-    notes.push(format!(
-        "{} is {} x {}; {header_note}{names_note}",
-        quoted(name),
-        dims[0],
-        dims[1]
-    ));
+    let header_note = if has_header { "its first row is a header" } else { "it has no header" };
+    let names_note = if skipped > 0 { ", and its first column names the rows" } else { "" };
+    notes.push(format!("{} is {} x {}; {header_note}{names_note}", quoted(name), dims[0], dims[1]));
     notes.append(&mut body.notes);
     let mut cells = Cells::default();
     for column in body.columns.into_iter().skip(skipped) {
         // Numbers that were read already would be spelt anew with a point, whatever the file's mark.
-        let is_spelt_otherwise =
-            column.is_text() && column.texts().all(|text| as_number(text, mark).is_some());
+        let is_spelt_otherwise = column.is_text() && column.texts().all(|text| as_number(text, mark).is_some());
         let column = if is_spelt_otherwise {
             Cells::numbers(column.into_array(name, vec![body.rows], mark)?.values)
         } else {
@@ -118,36 +76,21 @@ pub(crate) fn read_matrix(name: &str, text: &str, extension: &str) -> Parsed<Con
         cells.append(column, first.at);
     }
     let entry = Entry::whole(name, first.at, Ok(cells.into_array(name, dims, mark)?));
-    Ok(Contents {
-        sets: vec![vec![entry]],
-        notes,
-    })
+    Ok(Contents { sets: vec![vec![entry]], notes })
 }
 
 /// The sheet, its first few rows below any title, and a note of what was passed over.
-fn find_table<'a>(
-    text: &'a str,
-    extension: &str,
-) -> Parsed<(Sheet<'a>, Vec<Row<'a>>, Vec<String>)> {
+fn find_table<'a>(text: &'a str, extension: &str) -> Parsed<(Sheet<'a>, Vec<Row<'a>>, Vec<String>)> {
     let sheet = Sheet::new(text, extension);
     let mut top = sheet.sample();
     if top.is_empty() {
         sheet.rows().next()?;
-        return Err(Fault::new(
-            0,
-            "this file has no rows",
-            "save or export it again",
-        ));
+        return Err(Fault::new(0, "this file has no rows", "save or export it again"));
     }
-    let titles = (0..top.len() - 1)
-        .take_while(|&row| is_title(&top[row..]))
-        .count();
+    let titles = (0..top.len() - 1).take_while(|&row| is_title(&top[row..])).count();
     top.drain(..titles);
     let note = (titles > 0).then(|| {
-        format!(
-            "the table starts on line {}; what is above it is taken for a title",
-            line_of(text, top[0].at)
-        )
+        format!("the table starts on line {}; what is above it is taken for a title", line_of(text, top[0].at))
     });
     Ok((sheet, top, note.into_iter().collect()))
 }
@@ -170,9 +113,7 @@ fn is_title(rows: &[Row<'_>]) -> bool {
         return false;
     };
     let is_set_apart = rows[1..=fuller].iter().any(|other| other.follows_gap);
-    let can_be_header = rows[fuller]
-        .cells()
-        .all(|cell| cell.is_empty() || !is_number(cell));
+    let can_be_header = rows[fuller].cells().all(|cell| cell.is_empty() || !is_number(cell));
     let are_all_words = rows[..fuller].iter().all(has_words);
     are_all_words && (is_set_apart || (can_be_header && 2 * row.filled() <= rows[fuller].filled()))
 }
@@ -182,27 +123,18 @@ fn columns_under(top: &[Row<'_>]) -> (usize, usize) {
     let header = &top[0];
     // R's write.table quotes row names and gives them no heading.
     let has_row_names = top.len() > 1
-        && top[1..].iter().all(|row| {
-            row.len() == header.len() + 1
-                && row.line().starts_with('"')
-                && row.extent() > header.len()
-        });
+        && top[1..]
+            .iter()
+            .all(|row| row.len() == header.len() + 1 && row.line().starts_with('"') && row.extent() > header.len());
     let narrowest = top[1..].iter().map(Row::len).min().unwrap_or(0);
-    if has_row_names {
-        (1, header.len() + 1)
-    } else {
-        (0, header.extent().max(header.len().min(narrowest)))
-    }
+    if has_row_names { (1, header.len() + 1) } else { (0, header.extent().max(header.len().min(narrowest))) }
 }
 
 /// A matrix's first row is a header if it has words where the rows below have numbers or other words.
 fn starts_with_header(top: &[Row<'_>]) -> bool {
     let (first, rest) = (&top[0], &top[1..]);
     let from = usize::from(first.extent() > 1);
-    let recurs = |cell: &str| {
-        rest.iter()
-            .any(|row| row.cells().any(|other| other == cell))
-    };
+    let recurs = |cell: &str| rest.iter().any(|row| row.cells().any(|other| other == cell));
     let is_heading = |cell: &str| !is_number(cell) && !recurs(cell);
     let rows_are_named = !rest.is_empty() && rest.iter().all(|row| !is_number(row.cell(0)));
     (first.cell(0).is_empty() && (rows_are_named || first.line().starts_with('"')))
@@ -210,9 +142,7 @@ fn starts_with_header(top: &[Row<'_>]) -> bool {
 }
 
 fn is_number(cell: &str) -> bool {
-    as_number(cell, DecimalMark::Point)
-        .or_else(|| as_number(cell, DecimalMark::Comma))
-        .is_some()
+    as_number(cell, DecimalMark::Point).or_else(|| as_number(cell, DecimalMark::Comma)).is_some()
 }
 
 fn has_words(row: &Row<'_>) -> bool {
@@ -229,19 +159,6 @@ fn no_rows(header: &Row<'_>) -> Fault {
 
 /// A heading as R's `read.csv` names it, which is a name that a model can use.
 fn variable_name(heading: &str) -> String {
-    let name: String = heading
-        .chars()
-        .map(|c| {
-            if c.is_alphanumeric() || c == '_' {
-                c
-            } else {
-                '.'
-            }
-        })
-        .collect();
-    if name.starts_with(char::is_alphabetic) || name.starts_with(".RNG.") {
-        name
-    } else {
-        format!("X{name}")
-    }
+    let name: String = heading.chars().map(|c| if c.is_alphanumeric() || c == '_' { c } else { '.' }).collect();
+    if name.starts_with(char::is_alphabetic) || name.starts_with(".RNG.") { name } else { format!("X{name}") }
 }

@@ -18,27 +18,10 @@ pub(super) struct Sheet<'a> {
 impl<'a> Sheet<'a> {
     pub fn new(text: &'a str, extension: &str) -> Self {
         // Excel's hint, as in `sep=;`.
-        if let [
-            b's',
-            b'e',
-            b'p',
-            b'=',
-            separator @ ..0x80,
-            b'\n' | b'\r',
-            ..,
-        ] = *text.as_bytes()
-        {
-            return Self {
-                text,
-                start: 6,
-                separator,
-            };
+        if let [b's', b'e', b'p', b'=', separator @ ..0x80, b'\n' | b'\r', ..] = *text.as_bytes() {
+            return Self { text, start: 6, separator };
         }
-        let with = |separator| Self {
-            text,
-            start: 0,
-            separator,
-        };
+        let with = |separator| Self { text, start: 0, separator };
         // The last of equals wins: where semicolons and commas both divide every row, the commas are decimal.
         let best = [b',', b';', b'\t']
             .map(with)
@@ -72,11 +55,8 @@ impl<'a> Sheet<'a> {
 
     pub fn rows(&self) -> Rows<'a> {
         let bytes = &self.text.as_bytes()[self.start..];
-        let reader = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .delimiter(self.separator)
-            .from_reader(bytes);
+        let reader =
+            csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(self.separator).from_reader(bytes);
         Rows {
             reader,
             row: Row {
@@ -98,22 +78,12 @@ pub(super) struct Rows<'a> {
 impl<'a> Rows<'a> {
     /// The next row that is not blank.
     pub fn next(&mut self) -> Parsed<Option<&Row<'a>>> {
-        let Sheet {
-            text,
-            start,
-            separator,
-        } = self.row.sheet;
+        let Sheet { text, start, separator } = self.row.sheet;
         let row = &mut self.row;
         row.follows_gap = false;
         loop {
-            let unreadable = |error: csv::Error| {
-                Fault::new(row.end, error.to_string(), "save the file as UTF-8")
-            };
-            if !self
-                .reader
-                .read_record(&mut row.record)
-                .map_err(unreadable)?
-            {
+            let unreadable = |error: csv::Error| Fault::new(row.end, error.to_string(), "save the file as UTF-8");
+            if !self.reader.read_record(&mut row.record).map_err(unreadable)? {
                 return Ok(None);
             }
             let span = &text[row.end..start + self.reader.position().byte() as usize];
@@ -126,12 +96,7 @@ impl<'a> Rows<'a> {
                 row.record = row.record.iter().filter(|cell| !cell.is_empty()).collect();
             }
             // An unclosed quotation mark swallows the rest of the file into one cell.
-            if row
-                .record
-                .as_slice()
-                .as_bytes()
-                .iter()
-                .any(|byte| matches!(byte, b'\n' | b'\r'))
+            if row.record.as_slice().as_bytes().iter().any(|byte| matches!(byte, b'\n' | b'\r'))
                 && line.matches('"').count() % 2 == 1
             {
                 return Err(Fault::new(
@@ -178,9 +143,7 @@ impl Row<'_> {
 
     /// The number of cells up to the last that is not empty.
     pub fn extent(&self) -> usize {
-        (0..self.len())
-            .rfind(|&column| !self.cell(column).is_empty())
-            .map_or(0, |column| column + 1)
+        (0..self.len()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |column| column + 1)
     }
 
     pub fn line(&self) -> &str {
@@ -212,7 +175,5 @@ fn clean(cell: &str) -> &str {
         return cell;
     }
     let cell = cell.trim();
-    cell.strip_prefix('"')
-        .and_then(|cell| cell.strip_suffix('"'))
-        .map_or(cell, str::trim)
+    cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
 }

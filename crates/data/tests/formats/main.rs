@@ -33,10 +33,7 @@ fn array(dims: &[usize], values: &[f64]) -> Array {
 }
 
 fn factor(codes: &[f64], labels: &[&str]) -> Array {
-    Array {
-        labels: Some(labels.iter().map(|label| label.to_string()).collect()),
-        ..vector(codes)
-    }
+    Array { labels: Some(labels.iter().map(|label| label.to_string()).collect()), ..vector(codes) }
 }
 
 /// The matrix with rows 1 2 3 and 4 5 6.

@@ -18,41 +18,20 @@ fn decimals_are_read_as_the_standard_library_reads_them() {
         })
         .collect();
     let expected: Vec<f64> = texts.iter().map(|text| text.parse().unwrap()).collect();
-    assert_eq!(
-        read("d.R", &format!("x <- c({})", texts.join(",")))
-            .get("x")
-            .unwrap()
-            .values,
-        expected
-    );
+    assert_eq!(read("d.R", &format!("x <- c({})", texts.join(","))).get("x").unwrap().values, expected);
 }
 
 #[test]
 fn what_is_written_reads_back_exactly() {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
     let data = Data::from_iter([
-        (
-            "any",
-            Array::vector((0..2000).map(|_| f64::from_bits(rng.random())).collect()),
-        ),
-        (
-            "edges",
-            vector(&[
-                NA,
-                f64::INFINITY,
-                f64::NEG_INFINITY,
-                f64::MIN_POSITIVE / 4.,
-                f64::MAX,
-            ]),
-        ),
+        ("any", Array::vector((0..2000).map(|_| f64::from_bits(rng.random())).collect())),
+        ("edges", vector(&[NA, f64::INFINITY, f64::NEG_INFINITY, f64::MIN_POSITIVE / 4., f64::MAX])),
         ("scalar", Array::scalar(0.1)),
         ("one", vector(&[1.])),
         ("none", vector(&[])),
         ("M", two_by_three()),
-        (
-            "odd `name`",
-            factor(&[2., NA, 1.], &["\"); system(\"x", "a\\\n1", "12"]),
-        ),
+        ("odd `name`", factor(&[2., NA, 1.], &["\"); system(\"x", "a\\\n1", "12"])),
     ]);
     assert_eq!(read("d.R", &to_r_dump(&data)), data);
     let bytes = to_bytes(&data);
@@ -71,19 +50,13 @@ fn no_mutation_of_a_file_panics_or_gives_a_misshapen_array() {
             "d.txt",
             "list(a = 0x1p2, M = structure(.Data = 1:4, .Dim = c(2, 2)), b = rbind(1:2, 3))\ny[] x[,1]\n1 2\n3 4\nEND",
         ),
-        (
-            "d.json",
-            r#"{"M": [[1, 2], [3, null]], "g": ["a", "é"], "e": [[], []]}"#,
-        ),
+        ("d.json", r#"{"M": [[1, 2], [3, null]], "g": ["a", "é"], "e": [[], []]}"#),
         ("d.json", r#"[{"a": 1, "b": "x"}, {"a": 2}]"#),
-        (
-            "d.dat",
-            "Title\r\n\r\n\"\";g;x\r\n1;\"é;\";1,5\r\n2;b;2\r\n",
-        ),
+        ("d.dat", "Title\r\n\r\n\"\";g;x\r\n1;\"é;\";1,5\r\n2;b;2\r\n"),
     ];
     let pieces = [
-        "", "", ",", ";", "(", ")", "[", "]", "\"", "\n", "\r", " ", "0", "-", "é", "\\", "#",
-        "NA", "\u{feff}", "\u{a0}", "1e30",
+        "", "", ",", ";", "(", ")", "[", "]", "\"", "\n", "\r", " ", "0", "-", "é", "\\", "#", "NA", "\u{feff}",
+        "\u{a0}", "1e30",
     ];
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(3);
     for _ in 0..20_000 {
@@ -100,11 +73,7 @@ fn no_mutation_of_a_file_panics_or_gives_a_misshapen_array() {
             let _ = loader.matrix("X", path, text.as_bytes());
         }
         for (_, array) in loader.finish(|_| false).unwrap().data {
-            assert_eq!(
-                array.dims.iter().product::<usize>(),
-                array.values.len(),
-                "{text}"
-            );
+            assert_eq!(array.dims.iter().product::<usize>(), array.values.len(), "{text}");
         }
     }
 }

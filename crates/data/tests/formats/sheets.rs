@@ -5,9 +5,7 @@ use crate::*;
 const CLEAN: &str = "site,mass,n\nYork,12.5,3\nLeeds,,4\nYork,-0.25,5\n";
 
 fn column(cells: &[&str]) -> String {
-    cells
-        .iter()
-        .fold("id\tx\n".into(), |text, cell| format!("{text}1\t{cell}\n"))
+    cells.iter().fold("id\tx\n".into(), |text, cell| format!("{text}1\t{cell}\n"))
 }
 
 fn matrix(text: &str) -> Array {
@@ -49,51 +47,23 @@ fn spreadsheet_habits_change_nothing() {
     ] {
         assert_eq!(read("d.txt", &text), read("d.csv", CLEAN), "{text}");
     }
-    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
-    assert_eq!(
-        polya_data::read("D.CSV", &utf16).unwrap(),
-        read("d.csv", CLEAN)
-    );
+    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(polya_data::read("D.CSV", &utf16).unwrap(), read("d.csv", CLEAN));
 }
 
 #[test]
 fn text_is_sorted_as_r_sorts_it() {
-    let sorted = [
-        "_z", "a", "A", "a b", "a10", "a2", "b", "B", "école", "Essen", "zoo",
-    ];
+    let sorted = ["_z", "a", "A", "a b", "a10", "a2", "b", "B", "école", "Essen", "zoo"];
     let reversed: Vec<_> = sorted.iter().rev().copied().collect();
-    assert_eq!(
-        read("d.tsv", &column(&reversed))
-            .get("x")
-            .unwrap()
-            .labels
-            .as_ref()
-            .unwrap(),
-        &sorted
-    );
-    assert_eq!(
-        read("d.tsv", &column(&["e\u{301}", "é"])).get("x"),
-        Some(&factor(&[1., 1.], &["é"]))
-    );
+    assert_eq!(read("d.tsv", &column(&reversed)).get("x").unwrap().labels.as_ref().unwrap(), &sorted);
+    assert_eq!(read("d.tsv", &column(&["e\u{301}", "é"])).get("x"), Some(&factor(&[1., 1.], &["é"])));
 }
 
 #[test]
 fn truth_values_are_zero_and_one() {
-    assert_eq!(
-        read("d.tsv", &column(&["TRUE", "false", ""])).get("x"),
-        Some(&vector(&[1., 0., NA]))
-    );
-    assert_eq!(
-        read("d.tsv", &column(&["T", "F"])).get("x"),
-        Some(&vector(&[1., 0.]))
-    );
-    assert_eq!(
-        read("d.tsv", &column(&["F", "F"])).get("x"),
-        Some(&factor(&[1., 1.], &["F"]))
-    );
+    assert_eq!(read("d.tsv", &column(&["TRUE", "false", ""])).get("x"), Some(&vector(&[1., 0., NA])));
+    assert_eq!(read("d.tsv", &column(&["T", "F"])).get("x"), Some(&vector(&[1., 0.])));
+    assert_eq!(read("d.tsv", &column(&["F", "F"])).get("x"), Some(&factor(&[1., 1.], &["F"])));
 }
 
 #[test]
@@ -105,16 +75,7 @@ fn names_of_groups_may_hold_digits() {
         &["the", "1990", "of"],
         &["(0,5]", "(5,9]"],
     ] {
-        assert_eq!(
-            read("d.tsv", &column(cells))
-                .get("x")
-                .unwrap()
-                .labels
-                .as_ref()
-                .unwrap()
-                .len(),
-            cells.len()
-        );
+        assert_eq!(read("d.tsv", &column(cells)).get("x").unwrap().labels.as_ref().unwrap().len(), cells.len());
     }
 }
 
@@ -146,45 +107,22 @@ fn damaged_tables_are_refused() {
     assert_refused("d.csv", "x\n1,5\n2,5\n", (2, 3), "decimal comma");
     assert_refused("d.csv", "a,b\r\n1,2\r\n3\r\n", (3, 2), "2 columns");
     assert_refused("d.csv", "a,b\n1,\"x\n2,y\n", (2, 1), "never closed");
-    assert_refused(
-        "d.csv",
-        &format!("{CLEAN}Total,12.25,12\n"),
-        (5, 1),
-        "summary",
-    );
+    assert_refused("d.csv", &format!("{CLEAN}Total,12.25,12\n"), (5, 1), "summary");
     assert_refused("d.csv", "y\n1\n\n3\n", (4, 1), "missing value");
     assert_refused("d.csv", "1,2\n3,4\n", (1, 1), "no header");
     assert_refused("d.csv", "a,b\n", (1, 1), "no rows");
     assert_refused("d.csv", "a,a\n1,2\n", (1, 3), "twice");
-    assert!(
-        polya_data::read("d.csv", b"g,n\nM\xfcller,1\nM\xf6ller,2\n")
-            .unwrap_err()
-            .help
-            .contains("UTF-8")
-    );
-    assert!(
-        polya_data::read("d.xlsx", b"PK\x03\x04...")
-            .unwrap_err()
-            .help
-            .contains("CSV")
-    );
+    assert!(polya_data::read("d.csv", b"g,n\nM\xfcller,1\nM\xf6ller,2\n").unwrap_err().help.contains("UTF-8"));
+    assert!(polya_data::read("d.xlsx", b"PK\x03\x04...").unwrap_err().help.contains("CSV"));
 }
 
 #[test]
 fn a_spoilt_column_matters_only_if_it_is_used() {
     let mut loader = Loader::new();
-    loader
-        .file("d.csv", b"id,body mass\n1,5\n2,6\n2b,7\n")
-        .unwrap();
+    loader.file("d.csv", b"id,body mass\n1,5\n2,6\n2b,7\n").unwrap();
     let loaded = loader.finish(|name| name == "body.mass").unwrap();
-    assert_eq!(
-        loaded.data,
-        Data::from_iter([("body.mass", vector(&[5., 6., 7.]))])
-    );
-    assert_eq!(
-        loaded.notes,
-        ["d.csv: the column `body mass` is called `body.mass` in the model"]
-    );
+    assert_eq!(loaded.data, Data::from_iter([("body.mass", vector(&[5., 6., 7.]))]));
+    assert_eq!(loaded.notes, ["d.csv: the column `body mass` is called `body.mass` in the model"]);
 }
 
 #[test]
