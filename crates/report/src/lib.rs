@@ -1,1 +1,12 @@
 //! Tables and plots for the terminal and for HTML.
+
+pub mod chart;
+pub mod density;
+pub mod html;
+mod labels;
+pub mod number;
+mod table;
+pub mod terminal;
+
+pub use labels::Labels;
+pub use table::{Rows, comparison_table, summary_table};
