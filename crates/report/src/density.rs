@@ -45,3 +45,19 @@ pub fn density(sorted: &[f64], (low, high): (f64, f64)) -> Vec<(f64, f64)> {
     };
     (0..BINS).map(|at| (low + (at as f64 + 0.5) * step, height(at))).collect()
 }
+
+/// The span of the ascending values, if they are whole numbers and few enough for a bar each.
+pub fn whole_span(sorted: &[f64]) -> Option<(f64, f64)> {
+    const MOST_BARS: f64 = 40.0;
+    let (low, high) = bulk(sorted);
+    (high - low <= MOST_BARS && sorted.iter().all(|value| value.fract() == 0.0)).then(|| (low.floor(), high.ceil()))
+}
+
+/// Each whole number of the span, with its share of the ascending values.
+pub fn masses(sorted: &[f64], (low, high): (f64, f64)) -> Vec<(f64, f64)> {
+    let count = |value: f64| sorted.partition_point(|&x| x <= value) - sorted.partition_point(|&x| x < value);
+    (0..=(high - low) as usize)
+        .map(|i| low + i as f64)
+        .map(|value| (value, count(value) as f64 / sorted.len() as f64))
+        .collect()
+}
