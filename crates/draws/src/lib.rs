@@ -5,6 +5,7 @@ mod ess;
 mod fourier;
 mod pareto;
 mod ranks;
+pub mod store;
 mod summary;
 mod warnings;
 

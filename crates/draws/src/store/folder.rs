@@ -1,0 +1,225 @@
+//! A run's folder: its lock, and the files that are replaced whole.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::StoreError;
+
+/// The version of the folder's layout that is written, and the latest that is read.
+pub const FORMAT: u64 = 1;
+
+const MANIFEST: &str = "run.json";
+const INPUTS: &str = "inputs.bin";
+const LOCK: &str = "run.lock";
+
+/// A folder that holds a run. Only one that is locked may be written.
+#[derive(Debug)]
+pub struct Folder {
+    path: PathBuf,
+    /// The system releases the lock when the process ends, however it ends.
+    lock: Option<File>,
+}
+
+impl Folder {
+    /// Refuses a folder that holds a run, unless that is to be replaced. Changes nothing.
+    pub fn check_free(path: &Path, replace: bool) -> Result<(), StoreError> {
+        let is_result = |name: &String| name == MANIFEST || name.ends_with(".csv");
+        if !replace && files_of_run(path)?.iter().any(is_result) {
+            return Err(StoreError::Occupied(path.into()));
+        }
+        Ok(())
+    }
+
+    /// Makes and locks the folder. Of what is there already, only the files of a run are ever removed.
+    pub fn create(path: &Path, replace: bool) -> Result<Folder, StoreError> {
+        fs::create_dir_all(path).map_err(StoreError::writing(path))?;
+        let folder = Folder::open(path).locked()?;
+        Self::check_free(path, replace)?;
+        if replace {
+            // The manifest goes first, so that a run that is half removed is no run.
+            let mut names = files_of_run(path)?;
+            names.sort_by_key(|name| name != MANIFEST);
+            for file in names.iter().map(|name| path.join(name)) {
+                fs::remove_file(&file).map_err(StoreError::writing(&file))?;
+            }
+        }
+        Ok(folder)
+    }
+
+    /// The folder, for reading.
+    pub fn open(path: &Path) -> Folder {
+        Folder { path: path.into(), lock: None }
+    }
+
+    pub fn locked(mut self) -> Result<Folder, StoreError> {
+        let path = self.path.join(LOCK);
+        let file = File::options().write(true).create(true).truncate(false).open(&path);
+        let file = file.map_err(StoreError::writing(&path))?;
+        match file.try_lock() {
+            Ok(()) => self.lock = Some(file),
+            Err(TryLockError::WouldBlock) => return Err(StoreError::Locked(self.path)),
+            Err(TryLockError::Error(source)) => return Err(StoreError::Write { path, source }),
+        }
+        Ok(self)
+    }
+
+    pub fn unlock(&mut self) {
+        self.lock = None;
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// `manifest` must serialise as an object; the format's version is put before its fields.
+    pub fn write_manifest(&self, manifest: &impl Serialize, sync: bool) -> Result<(), StoreError> {
+        #[derive(Serialize)]
+        struct Versioned<T> {
+            format: u64,
+            #[serde(flatten)]
+            manifest: T,
+        }
+        self.replace(MANIFEST, sync, |file| {
+            serde_json::to_writer_pretty(&mut *file, &Versioned { format: FORMAT, manifest })?;
+            file.write_all(b"\n")
+        })
+    }
+
+    pub fn read_manifest<T: DeserializeOwned>(&self) -> Result<T, StoreError> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u64,
+        }
+        let path = self.path.join(MANIFEST);
+        if !path.is_file() {
+            return Err(StoreError::NotARun(self.path.clone()));
+        }
+        let bytes = fs::read(&path).map_err(StoreError::reading(&path))?;
+        let damaged = |error| StoreError::damaged(&path, error);
+        match serde_json::from_slice::<Version>(&bytes).map_err(damaged)?.format {
+            0 => Err(StoreError::damaged(&path, "there is no format 0")),
+            1..=FORMAT => serde_json::from_slice(&bytes).map_err(damaged),
+            format => Err(StoreError::Later { path: self.path.clone(), format }),
+        }
+    }
+
+    /// Streams `inputs` to their file, without a copy in memory.
+    pub fn write_inputs(&self, inputs: &impl Serialize) -> Result<(), StoreError> {
+        self.write_sealed(INPUTS, inputs, false)
+    }
+
+    pub fn read_inputs<T: DeserializeOwned>(&self) -> Result<T, StoreError> {
+        self.read_sealed(INPUTS)
+    }
+
+    /// Waits until the files that are written once are on the disk.
+    pub fn sync(&self) -> Result<(), StoreError> {
+        [INPUTS, MANIFEST].iter().map(|name| self.path.join(name)).try_for_each(|path| {
+            let file = File::options().append(true).open(&path);
+            file.and_then(|file| file.sync_data()).map_err(StoreError::writing(&path))
+        })
+    }
+
+    pub(super) fn write_sealed(&self, name: &str, value: &impl Serialize, sync: bool) -> Result<(), StoreError> {
+        self.replace(name, sync, |file| write_with_checksum(file, value))
+    }
+
+    pub(super) fn read_sealed<T: DeserializeOwned>(&self, name: &str) -> Result<T, StoreError> {
+        let path = self.path.join(name);
+        let bytes = fs::read(&path).map_err(StoreError::reading(&path))?;
+        unseal(&bytes).ok_or_else(|| StoreError::damaged(&path, "its contents do not match their checksum"))
+    }
+
+    /// Writes a file under another name and then renames it, so that a reader finds it whole or as it was before.
+    pub fn replace(
+        &self,
+        name: &str,
+        sync: bool,
+        write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+    ) -> Result<(), StoreError> {
+        debug_assert!(self.lock.is_some());
+        let (path, draft) = (self.path.join(name), self.path.join(format!("{name}.part")));
+        let written = File::create(&draft).and_then(|file| {
+            let mut file = BufWriter::new(file);
+            write(&mut file)?;
+            file.flush()?;
+            if sync {
+                file.get_ref().sync_data()?;
+            }
+            drop(file);
+            fs::rename(&draft, &path)
+        });
+        if written.is_err() {
+            // On a full disk the draft's room is worth having back, and the first error is the one to report.
+            fs::remove_file(&draft).ok();
+        }
+        written.map_err(StoreError::writing(&path))
+    }
+}
+
+fn files_of_run(path: &Path) -> Result<Vec<String>, StoreError> {
+    let entries = match fs::read_dir(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(StoreError::writing(path))?,
+    };
+    let is_of_run = |name: &String| {
+        let name = name.strip_suffix(".part").unwrap_or(name);
+        let of_chain = name.strip_prefix("chain-").and_then(|rest| rest.split_once('.'));
+        [MANIFEST, INPUTS, "optimum.csv"].contains(&name)
+            || of_chain.is_some_and(|(k, ending)| k.parse::<u64>().is_ok() && ["csv", "bin", "state"].contains(&ending))
+    };
+    Ok(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).filter(is_of_run).collect())
+}
+
+/// Passes bytes on, and keeps their checksum and the first error, which `postcard` would not hand back.
+struct Checksummed<W> {
+    inner: W,
+    hasher: crc32fast::Hasher,
+    error: Option<io::Error>,
+}
+
+impl<W: Write> Write for Checksummed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.hasher.update(bytes);
+        if self.error.is_none() {
+            self.error = self.inner.write_all(bytes).err();
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn write_with_checksum(inner: impl Write, value: &impl Serialize) -> io::Result<()> {
+    let summed = BufWriter::with_capacity(1 << 16, Checksummed { inner, hasher: Default::default(), error: None });
+    let summed = postcard::to_io(value, summed).map_err(io::Error::other)?;
+    let Checksummed { mut inner, hasher, error } = summed.into_inner().map_err(|error| error.into_error())?;
+    error.map_or_else(|| inner.write_all(&hasher.finalize().to_le_bytes()), Err)
+}
+
+/// The checksum of a value's stored form.
+pub fn checksum(value: &impl Serialize) -> u32 {
+    let summed = Checksummed { inner: io::sink(), hasher: Default::default(), error: None };
+    let mut summed = BufWriter::new(summed);
+    postcard::to_io(value, &mut summed).expect("a sink takes any bytes");
+    summed.get_ref().hasher.clone().finalize()
+}
+
+/// A value as bytes, with a checksum.
+pub fn seal(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write_with_checksum(&mut bytes, value).expect("a vector takes any bytes");
+    bytes
+}
+
+/// The value that [`seal`] made these bytes from, if it did.
+pub fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let (body, checksum) = bytes.split_last_chunk::<4>()?;
+    (crc32fast::hash(body) == u32::from_le_bytes(*checksum)).then(|| postcard::from_bytes(body).ok())?
+}
