@@ -34,7 +34,7 @@ pub struct Bounds {
 }
 
 /// Where in the model a site comes from.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Origin {
     pub relation: u32,
     pub row: u32,

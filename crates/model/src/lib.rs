@@ -1,1 +1,29 @@
-//! The loop-level model and its reference evaluator.
+//! The loop-level model, its tracing into a network of terms, and its reference evaluator.
+//!
+//! A [`Model`] holds flat arrays and one [`Relation`] for each statement, however many rows that has.
+//! [`Model::trace`] gives what the planner works on; [`Model::evaluate`] gives what tests hold it to.
+
+mod addition;
+mod dependencies;
+mod diagnostic;
+mod draw;
+mod expr;
+mod field;
+mod interpret;
+mod layout;
+pub mod limits;
+mod model;
+mod naming;
+mod reference;
+mod simulate;
+mod trace;
+
+pub use addition::Addition;
+pub use dependencies::{Diagram, Node, Plate, Role};
+pub use diagnostic::{Diagnostic, Source, Span, closest};
+pub use expr::{Expr, ExprKind, Function, Index, Pointwise, Subset};
+pub use model::{
+    Definition, Dims, Distribution, Draw, LimitKind, Limits, Loop, LoopId, Model, Relation, Score, Variable, VariableId,
+};
+pub use reference::Evaluation;
+pub use trace::{Elements, Trace};

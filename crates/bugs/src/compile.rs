@@ -1,0 +1,103 @@
+//! The whole way from text and data to a traced model.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use polya_data::{Array, Data};
+use polya_model::{Addition, Diagnostic, Model, Source, Span, Trace, limits};
+
+use crate::labels::check_text_columns;
+use crate::lexer::{Kind, tokens};
+use crate::parser::parse;
+use crate::resolve::{Resolution, resolve};
+use crate::syntax::File;
+
+/// The seed's stream for the `data` block, far from those of the chains.
+const DATA_STREAM: u64 = u64::MAX;
+
+pub struct Compiled {
+    pub model: Model,
+    pub trace: Trace,
+    /// Remarks that stop nothing, such as data that the model does not use.
+    pub notes: Vec<Diagnostic>,
+    /// What the model uses that JAGS refuses, in the order of the text.
+    pub additions: Vec<(Span, Addition)>,
+}
+
+/// Compiles and traces a model. `path` is only for messages, and `seed` only for draws in a `data` block.
+pub fn compile(path: &str, text: &str, data: Data, seed: u64) -> Result<Compiled, Diagnostic> {
+    if text.len() > limits::TEXT_BYTES {
+        return Err(Diagnostic::new(format!(
+            "{path} is larger than {} MB, which is the limit for a model",
+            limits::TEXT_BYTES >> 20
+        )));
+    }
+    let source = Arc::new(Source { path: path.to_string(), text: normalised(text) });
+    compile_source(&source, data, seed).map_err(|error| error.in_source(&source))
+}
+
+/// Every name that stands in a model's text; none if the text cannot be read.
+pub fn mentioned_names(text: &str) -> BTreeSet<String> {
+    let text = normalised(text);
+    let names = tokens(&text).unwrap_or_default().into_iter().filter(|token| token.kind == Kind::Name);
+    names.map(|token| text[token.span.range()].to_string()).collect()
+}
+
+/// The text without a byte-order mark, and with one kind of line end. Spans point into this.
+pub fn normalised(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+fn compile_source(source: &Arc<Source>, mut data: Data, seed: u64) -> Result<Compiled, Diagnostic> {
+    let file = parse(&source.text)?;
+    let (mut additions, mut notes, mut used) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
+    if !file.data.is_empty() {
+        data = run_data_block(source, &file, data, seed, &mut additions, &mut used)?;
+    }
+    let Resolution { mut model, mentioned, additions: written } =
+        resolve(source, &file.declarations, &file.model, data)?;
+    additions.extend(written);
+    check_text_columns(&mut model, &mut notes)?;
+    additions.extend(model.lay_out()?);
+    let trace = model.trace()?;
+    additions.extend(trace.additions.iter().cloned());
+    let unused = model.variables[mentioned..].iter().filter(|variable| !used.contains(&variable.name));
+    let unused: Vec<String> = unused.map(|variable| format!("`{}`", variable.name)).collect();
+    if !unused.is_empty() {
+        notes.push(Diagnostic::new(format!("the model does not use these data: {}", unused.join(", "))));
+    }
+    let notes = notes.into_iter().map(|note| note.in_source(source).into_note()).collect();
+    Ok(Compiled { model, trace, notes, additions: additions.into_iter().collect() })
+}
+
+/// The data with all that the block defines. The names that it mentions are added to `used`.
+fn run_data_block(
+    source: &Arc<Source>,
+    file: &File,
+    data: Data,
+    seed: u64,
+    additions: &mut BTreeSet<(Span, Addition)>,
+    used: &mut BTreeSet<String>,
+) -> Result<Data, Diagnostic> {
+    let Resolution { mut model, mentioned, additions: written } =
+        resolve(source, &file.declarations, &file.data, data)?;
+    used.extend(model.variables[..mentioned].iter().map(|variable| variable.name.clone()));
+    // JAGS lets a data block compute its own sizes.
+    let needed = model.lay_out()?.into_iter().filter(|(_, addition)| *addition != Addition::ComputedSize);
+    additions.extend(needed.chain(written));
+    let variables = model.simulate(&mut polya_dist::rng(seed, DATA_STREAM))?;
+    let with_values = variables.into_iter().filter(|variable| variable.is_supplied || !variable.data.is_empty());
+    Ok(with_values
+        .map(|variable| {
+            (variable.name, Array { labels: variable.labels, ..Array::new(variable.dims.into_vec(), variable.data) })
+        })
+        .collect())
+}
+
+impl Compiled {
+    /// A located note for each addition, for `check --strict`.
+    pub fn addition_notes(&self) -> Vec<Diagnostic> {
+        let note = |(span, addition): &(Span, Addition)| Diagnostic::at(*span, format!("not in JAGS: {addition}"));
+        self.additions.iter().map(|addition| note(addition).in_source(&self.model.source).into_note()).collect()
+    }
+}

@@ -1,0 +1,71 @@
+//! Initial values, by unknown.
+
+use polya_data::Data;
+use polya_graph::{Network, UnknownId};
+use polya_model::{Diagnostic, Elements, Model, closest};
+
+/// The unknowns that `inits` gives values to. NA gives none, and a value that repeats the data is passed over.
+pub fn initial_values(
+    model: &Model,
+    network: &Network,
+    elements: &Elements,
+    inits: &Data,
+) -> Result<Vec<(UnknownId, f64)>, Diagnostic> {
+    let mut values = Vec::new();
+    for (name, array) in inits.iter().filter(|(name, _)| !name.starts_with(".RNG")) {
+        let Some(id) = model.variable_id(name) else {
+            let error = Diagnostic::new(format!("an initial value is given for `{name}`, which is not in the model"));
+            let help = closest(name, model.variables.iter().map(|variable| &variable.name[..]))
+                .map_or("remove it from the initial values".to_string(), |other| format!("did you mean `{other}`?"));
+            return Err(error.with_help(help));
+        };
+        let variable = &model.variables[id];
+        let located = |message: String, element: usize| match variable.definer(element) {
+            Some(origin) => model.diagnostic(origin, message),
+            None => Diagnostic::new(message),
+        };
+        let size = |dims: &[usize]| {
+            let extents: Vec<String> = dims.iter().filter(|&&extent| extent != 1).map(usize::to_string).collect();
+            if extents.is_empty() { "1".to_string() } else { extents.join(" x ") }
+        };
+        if size(&array.dims) != size(&variable.dims) {
+            let message = format!(
+                "the initial values of `{name}` have size {}, but `{name}` has size {}",
+                size(&array.dims),
+                size(&variable.dims)
+            );
+            return Err(located(message, 0).with_help("give a value or NA for every element"));
+        }
+        for (element, &value) in array.values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
+            let term = elements.term(model, id, element);
+            let is_drawn = variable.definer(element).is_some_and(|origin| {
+                !matches!(
+                    model.relations[origin.relation as usize].definition,
+                    polya_model::Definition::Formula(_) | polya_model::Definition::Observable(_)
+                )
+            });
+            let fault = match term.and_then(|term| network.graph.as_unknown(term)).filter(|_| is_drawn) {
+                Some(id) => {
+                    let unknown = network.unknowns()[id as usize];
+                    if value < unknown.lower || value > unknown.upper || value.is_infinite() {
+                        format!("must be finite, and between {} and {}", unknown.lower, unknown.upper)
+                    } else if unknown.discrete && value.fract() != 0.0 {
+                        "must be a whole number".to_string()
+                    } else {
+                        values.push((id, value));
+                        continue;
+                    }
+                }
+                None if term.is_some_and(|term| term.value() == value) => continue,
+                None if variable.given(element).is_some() => "is given as data".to_string(),
+                None if term.is_some() => "is computed, not drawn".to_string(),
+                None => "is not defined in the model".to_string(),
+            };
+            let message = format!("`{}` has the initial value {value}, but it {fault}", variable.element_name(element));
+            return Err(
+                located(message, element).with_help("correct the value, or write NA; initial values are optional")
+            );
+        }
+    }
+    Ok(values)
+}

@@ -1,0 +1,251 @@
+//! Tokens to a syntax tree, by recursive descent.
+
+mod expression;
+
+use polya_model::{Diagnostic, Span, limits};
+
+use crate::lexer::{Kind, Token, tokens};
+use crate::syntax::{Bounds, Declaration, Expr, File, Loop, Name, Statement, Subset};
+
+type Parsed<T> = Result<T, Diagnostic>;
+
+/// Parses a whole model file.
+pub fn parse(text: &str) -> Parsed<File<'_>> {
+    Parser::new(text)?.file()
+}
+
+/// Parses names with optional indices, separated by commas.
+pub fn parse_subsets(text: &str) -> Parsed<Vec<Subset<'_>>> {
+    let mut parser = Parser::new(text)?;
+    let mut subsets = Vec::new();
+    while parser.peek(0) != Kind::End {
+        let name = parser.name("the name of a variable")?;
+        subsets.push(parser.subset(name)?);
+        if parser.peek(0) != Kind::End {
+            parser.expect(",")?;
+        }
+    }
+    Ok(subsets)
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    tokens: Vec<Token>,
+    next: usize,
+    expression_depth: usize,
+    block_depth: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Parsed<Self> {
+        Ok(Self { text, tokens: tokens(text)?, next: 0, expression_depth: 0, block_depth: 0 })
+    }
+
+    fn token(&self, ahead: usize) -> Token {
+        self.tokens[(self.next + ahead).min(self.tokens.len() - 1)]
+    }
+
+    fn peek(&self, ahead: usize) -> Kind {
+        self.token(ahead).kind
+    }
+
+    fn span(&self) -> Span {
+        self.token(0).span
+    }
+
+    fn last_span(&self) -> Span {
+        self.tokens[self.next.saturating_sub(1)].span
+    }
+
+    /// The text of the next token, if it is a name.
+    fn word(&self) -> Option<&'a str> {
+        (self.peek(0) == Kind::Name).then(|| &self.text[self.span().range()])
+    }
+
+    fn eat(&mut self, mark: &'static str) -> bool {
+        let found = self.peek(0) == Kind::Mark(mark);
+        self.next += usize::from(found);
+        found
+    }
+
+    fn eat_word(&mut self, word: &str) -> bool {
+        let found = self.word() == Some(word);
+        self.next += usize::from(found);
+        found
+    }
+
+    fn expected(&self, wanted: &str) -> Diagnostic {
+        let found = match self.peek(0) {
+            Kind::End => "the end of the text".to_string(),
+            _ => format!("`{}`", &self.text[self.span().range()]),
+        };
+        Diagnostic::at(self.span(), format!("syntax error: expected {wanted}, but found {found}"))
+    }
+
+    fn expect(&mut self, mark: &'static str) -> Parsed<Span> {
+        if self.eat(mark) { Ok(self.last_span()) } else { Err(self.expected(&format!("`{mark}`"))) }
+    }
+
+    /// Expects the bracket that closes the one at `opened`.
+    fn close(&mut self, mark: &'static str, opened: Span) -> Parsed<Span> {
+        self.expect(mark).map_err(|error| error.with_related(opened, "to close this"))
+    }
+
+    fn name(&mut self, wanted: &str) -> Parsed<Name<'a>> {
+        let text = self.word().ok_or_else(|| self.expected(wanted))?;
+        self.next += 1;
+        Ok(Name { text, span: self.last_span() })
+    }
+
+    fn file(&mut self) -> Parsed<File<'a>> {
+        let mut declarations = Vec::new();
+        while self.eat_word("var") {
+            declarations.push(self.declaration()?);
+            while self.eat(",") {
+                declarations.push(self.declaration()?);
+            }
+            self.eat(";");
+        }
+        let data = if self.eat_word("data") { self.block(false)? } else { Vec::new() };
+        if !self.eat_word("model") {
+            return Err(self.expected("`model`").with_help("put the statements inside `model { ... }`"));
+        }
+        // WinBUGS's drawing tool writes `model;`.
+        self.eat(";");
+        let model = self.block(false)?;
+        while self.eat(";") {}
+        if self.peek(0) != Kind::End {
+            let help = match self.word() {
+                Some("list") => "put the data and the initial values in files of their own",
+                Some("data") => "the `data` block goes before the `model` block",
+                _ => "nothing may follow the model; look for one `}` too many",
+            };
+            let end = self.last_span();
+            return Err(self.expected("the end of the text").with_related(end, "the model ends here").with_help(help));
+        }
+        Ok(File { declarations, data, model })
+    }
+
+    fn declaration(&mut self) -> Parsed<Declaration<'a>> {
+        let name = self.name("a name to declare")?;
+        let subset = self.subset(name)?;
+        let dims = subset.indices.into_iter().collect::<Option<_>>().ok_or_else(|| {
+            Diagnostic::at(subset.span, format!("the declaration of `{}` leaves a size blank", name.text))
+                .with_help("give every size, as in `var x[N, 2]`")
+        })?;
+        Ok(Declaration { name, dims })
+    }
+
+    fn block(&mut self, in_field: bool) -> Parsed<Vec<Statement<'a>>> {
+        let opened = self.expect("{")?;
+        self.block_depth += 1;
+        if self.block_depth > limits::LOOP_DEPTH + 1 {
+            let message = format!("loops are nested more than {} deep, which is the limit", limits::LOOP_DEPTH);
+            return Err(Diagnostic::at(opened, message));
+        }
+        let mut statements = Vec::new();
+        while !matches!(self.peek(0), Kind::Mark("}") | Kind::End) {
+            if !self.eat(";") {
+                statements.push(self.statement(in_field)?);
+            }
+        }
+        self.close("}", opened)?;
+        self.block_depth -= 1;
+        Ok(statements)
+    }
+
+    fn statement(&mut self, in_field: bool) -> Parsed<Statement<'a>> {
+        if self.eat_word("for") {
+            return self.for_loop(in_field);
+        }
+        if in_field {
+            if !self.eat_word("score") {
+                let help = "the block of a `dfield` holds only loops and scores; define other things outside it";
+                return Err(self.expected("`score` or `for`").with_help(help));
+            }
+            return Ok(Statement::Score(self.expression()?));
+        }
+        let first = self.name("a statement")?;
+        if self.peek(0) == Kind::Mark("(") {
+            return self.linked(first);
+        }
+        let target = self.subset(first)?;
+        if self.eat("~") {
+            return self.draw(target);
+        }
+        if !(self.eat("<-") || self.eat("=")) {
+            let error = self.expected("`~` or `<-`");
+            return Err(match (first.text, self.peek(0), self.peek(1)) {
+                ("score", ..) => error.with_help("`score` belongs in the block of a `dfield`"),
+                (_, Kind::Mark("<"), Kind::Mark("-")) => error.with_help("write `<-` with no space in it"),
+                _ => error.with_related(target.span, "a statement starts here"),
+            });
+        }
+        let value = self.expression()?;
+        Ok(Statement::Assign { span: first.span.to(self.last_span()), target, link: None, value })
+    }
+
+    fn for_loop(&mut self, in_field: bool) -> Parsed<Statement<'a>> {
+        let opened = self.expect("(")?;
+        let counter = self.name("the loop's counter")?;
+        if !self.eat_word("in") {
+            return Err(self.expected("`in`").with_help("a loop starts as in `for (i in 1:N) {`"));
+        }
+        let over = self.expression()?;
+        self.close(")", opened)?;
+        if self.peek(0) != Kind::Mark("{") {
+            return Err(self.expected("`{`").with_help("a loop's body needs braces, even around one statement"));
+        }
+        Ok(Statement::Loop(Loop { counter, over, body: self.block(in_field)? }))
+    }
+
+    fn linked(&mut self, link: Name<'a>) -> Parsed<Statement<'a>> {
+        if matches!(link.text, "if" | "while") {
+            return Err(Diagnostic::at(link.span, format!("syntax error: a model has no `{}` statement", link.text))
+                .with_help("choose between values with `ifelse(condition, yes, no)`"));
+        }
+        let opened = self.expect("(")?;
+        let name = self.name("the name of a variable")?;
+        let target = self.subset(name)?;
+        self.close(")", opened)?;
+        if !(self.eat("<-") || self.eat("=")) {
+            let help = format!("a link goes only before `<-`: give `{}(...)` a name, and draw that", link.text);
+            return Err(self.expected("`<-`").with_help(help));
+        }
+        let value = self.expression()?;
+        Ok(Statement::Assign { span: link.span.to(self.last_span()), target, link: Some(link), value })
+    }
+
+    fn draw(&mut self, target: Subset<'a>) -> Parsed<Statement<'a>> {
+        let help = "`~` takes a distribution, as in `dnorm(0, 1)`; use `<-` for a formula";
+        let name = self.name("a distribution").map_err(|error| error.with_help(help))?;
+        if self.peek(0) != Kind::Mark("(") {
+            return Err(self.expected("`(`").with_help(help));
+        }
+        let call = self.call(name)?;
+        let bounds = match (self.word(), self.peek(1)) {
+            (Some("T" | "I" | "C"), Kind::Mark("(")) => Some(self.bounds()?),
+            _ => None,
+        };
+        let span = target.span.to(self.last_span());
+        let block = if name.text == "dfield" { Some(self.block(true)?) } else { None };
+        Ok(Statement::Draw { target, call, bounds, block, span })
+    }
+
+    fn bounds(&mut self) -> Parsed<Bounds<'a>> {
+        let letter = self.name("`T`")?;
+        let opened = self.expect("(")?;
+        let lower = self.optional_expression()?;
+        self.expect(",").map_err(|error| error.with_help("give both bounds, leaving one blank, as in `T(0, )`"))?;
+        let upper = self.optional_expression()?;
+        self.close(")", opened)?;
+        Ok(Bounds { letter, lower, upper })
+    }
+
+    fn optional_expression(&mut self) -> Parsed<Option<Expr<'a>>> {
+        match self.peek(0) {
+            Kind::Mark("," | ")" | "]") => Ok(None),
+            _ => self.expression().map(Some),
+        }
+    }
+}

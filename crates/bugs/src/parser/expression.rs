@@ -1,0 +1,181 @@
+//! Expressions, by precedence climbing.
+
+use polya_model::{Diagnostic, Span, limits};
+
+use super::{Parsed, Parser};
+use crate::lexer::Kind;
+use crate::syntax::{Call, Expr, ExprKind, Name, Subset};
+
+const NOT: u8 = 3;
+const COMPARISON: u8 = 4;
+const SUM: u8 = 5;
+const NEGATION: u8 = 9;
+const POWER: u8 = 10;
+
+/// How tightly an infix operator binds.
+fn precedence(mark: &str) -> Option<u8> {
+    Some(match mark {
+        "||" => 1,
+        "&&" => 2,
+        "<" | "<=" | ">" | ">=" | "==" | "!=" => COMPARISON,
+        "+" | "-" => SUM,
+        "*" | "/" => 6,
+        "%*%" => 7,
+        ":" => 8,
+        "^" => POWER,
+        _ => return None,
+    })
+}
+
+fn too_deep(span: Span) -> Diagnostic {
+    let limit = limits::EXPRESSION_DEPTH;
+    Diagnostic::at(span, format!("this expression is nested more than {limit} deep, which is the limit"))
+        .with_help("give names to some of its parts")
+}
+
+fn node(kind: ExprKind<'_>, span: Span) -> Parsed<Expr<'_>> {
+    let below = match &kind {
+        ExprKind::Number(_) => None,
+        ExprKind::Subset(subset) => subset.indices.iter().flatten().map(|e| e.height).max(),
+        ExprKind::Call(Call { arguments, .. }) | ExprKind::Operator(_, arguments) => {
+            arguments.iter().map(|e| e.height).max()
+        }
+        ExprKind::Sum(terms) => terms.iter().map(|(_, e)| e.height).max(),
+    };
+    let height = below.unwrap_or(0) + 1;
+    if height > limits::EXPRESSION_DEPTH {
+        return Err(too_deep(span));
+    }
+    Ok(Expr { kind, span, height })
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn expression(&mut self) -> Parsed<Expr<'a>> {
+        self.binding(0)
+    }
+
+    fn infix(&self) -> Option<(&'static str, u8)> {
+        match self.peek(0) {
+            Kind::Mark(mark) => Some((mark, precedence(mark)?)),
+            _ => None,
+        }
+    }
+
+    /// An expression whose operators all bind at least as tightly as `loosest`.
+    fn binding(&mut self, loosest: u8) -> Parsed<Expr<'a>> {
+        self.expression_depth += 1;
+        if self.expression_depth > limits::EXPRESSION_DEPTH {
+            return Err(too_deep(self.span()));
+        }
+        let start = self.span();
+        let mut left = self.operand()?;
+        while let Some((mark, level)) = self.infix().filter(|&(_, level)| level >= loosest) {
+            let kind = if level == SUM {
+                self.sum(left)?
+            } else {
+                self.next += 1;
+                let right = self.binding(if level == POWER { POWER } else { level + 1 })?;
+                ExprKind::Operator(mark, vec![left, right])
+            };
+            left = node(kind, start.to(self.last_span()))?;
+            if level == COMPARISON && self.infix().is_some_and(|(_, next)| next == COMPARISON) {
+                return Err(Diagnostic::at(self.span(), "syntax error: comparisons cannot be chained")
+                    .with_help("write `a < b && b < c`"));
+            }
+        }
+        self.expression_depth -= 1;
+        Ok(left)
+    }
+
+    fn sum(&mut self, first: Expr<'a>) -> Parsed<ExprKind<'a>> {
+        let mut terms = vec![(1.0, first)];
+        while let Some((mark, SUM)) = self.infix() {
+            self.next += 1;
+            terms.push((if mark == "+" { 1.0 } else { -1.0 }, self.binding(SUM + 1)?));
+        }
+        Ok(ExprKind::Sum(terms))
+    }
+
+    fn operand(&mut self) -> Parsed<Expr<'a>> {
+        let start = self.span();
+        let kind = match self.peek(0) {
+            Kind::Number(value) => {
+                self.next += 1;
+                if self.word().is_some() && self.span().start == start.end {
+                    return Err(self
+                        .expected("an operator after the number")
+                        .with_help("write a product with `*`, and a whole number without `L`"));
+                }
+                ExprKind::Number(value)
+            }
+            Kind::Mark("-") => {
+                self.next += 1;
+                ExprKind::Sum(vec![(-1.0, self.binding(NEGATION)?)])
+            }
+            Kind::Mark("!") => {
+                self.next += 1;
+                ExprKind::Operator("!", vec![self.binding(NOT)?])
+            }
+            Kind::Mark("(") => {
+                self.next += 1;
+                let inner = self.expression()?;
+                self.close(")", start)?;
+                self.refuse_index()?;
+                return Ok(inner);
+            }
+            _ => {
+                let name = self.name("a value")?;
+                if self.peek(0) == Kind::Mark("(") {
+                    ExprKind::Call(self.call(name)?)
+                } else {
+                    ExprKind::Subset(self.subset(name)?)
+                }
+            }
+        };
+        self.refuse_index()?;
+        node(kind, start.to(self.last_span()))
+    }
+
+    fn refuse_index(&self) -> Parsed<()> {
+        if self.peek(0) != Kind::Mark("[") {
+            return Ok(());
+        }
+        Err(Diagnostic::at(self.span(), "syntax error: only a name can be indexed")
+            .with_help("give the value a name with `<-` first, and write several indices as `x[i, j]`"))
+    }
+
+    pub(super) fn call(&mut self, name: Name<'a>) -> Parsed<Call<'a>> {
+        let opened = self.expect("(")?;
+        let mut arguments = Vec::new();
+        if self.peek(0) != Kind::Mark(")") {
+            arguments.push(self.expression()?);
+            while self.eat(",") {
+                arguments.push(self.expression()?);
+            }
+        }
+        if self.peek(0) == Kind::Mark("=") {
+            let help = "arguments have no names: give them in order; to compare, write `==`";
+            return Err(self.expected("`,` or `)`").with_help(help));
+        }
+        let span = name.span.to(self.close(")", opened)?);
+        Ok(Call { name, arguments, span })
+    }
+
+    pub(super) fn subset(&mut self, name: Name<'a>) -> Parsed<Subset<'a>> {
+        let mut indices = Vec::new();
+        if self.eat("[") {
+            let opened = self.last_span();
+            indices.push(self.optional_expression()?);
+            while self.eat(",") {
+                indices.push(self.optional_expression()?);
+            }
+            self.close("]", opened)?;
+        }
+        let span = name.span.to(self.last_span());
+        if indices.len() > limits::ARRAY_RANK {
+            let message = format!("`{}` has more than {} indices, which is the limit", name.text, limits::ARRAY_RANK);
+            return Err(Diagnostic::at(span, message));
+        }
+        Ok(Subset { name, indices, span })
+    }
+}

@@ -1,0 +1,339 @@
+//! Runs rows of relations, each after those that it depends on.
+//!
+//! Values are [`Term`]s. Folding, the data block and the reference evaluator make every one a constant, so that no
+//! node is built and nothing is simplified; tracing makes unknowns of the random elements. Only the treatment of `~`
+//! differs between them.
+
+mod arithmetic;
+mod arrays;
+pub(crate) mod faults;
+mod pointwise;
+mod subset;
+mod value;
+
+use std::collections::BTreeSet;
+
+use polya_graph::{Graph, Network, Origin, Term};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(crate) use arithmetic::Arguments;
+pub(crate) use subset::{Pick, each_offset};
+pub(crate) use value::{Terms, Value, dropped};
+
+use crate::model::{Counters, Stage};
+use crate::naming::shape;
+use crate::{Addition, Definition, Diagnostic, Expr, LoopId, Model, Relation, Span, VariableId, limits};
+
+/// Why an evaluation gave no value.
+pub(crate) enum Stop {
+    Error(Diagnostic),
+    /// The rows in `Memory::wanted` must run first.
+    Waiting,
+    /// The variable must be laid out first.
+    Unready(VariableId),
+    /// While folding: the value depends on this random row.
+    Random(Origin),
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Stop::Error(diagnostic)
+    }
+}
+
+pub(crate) type Outcome<T> = Result<T, Stop>;
+
+/// Runs a row that has `~`, whose counters are loaded. It changes nothing until it has evaluated all that it needs.
+pub(crate) type RandomRow<'a, 'm> = dyn FnMut(&mut Interpreter<'m>, Origin) -> Outcome<()> + 'a;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    Fresh,
+    Waiting,
+    Done,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Manner {
+    /// Data are read without waiting for the rows that observe them.
+    pub trusts_data: bool,
+    /// Only shapes are wanted, so elements are not read.
+    pub shapes_only: bool,
+    /// For the reference evaluator: nothing is cached, and an index that reaches no value gives NaN.
+    pub plain: bool,
+}
+
+/// What an interpreter has worked out. It outlives the borrow of a model that is still being laid out.
+#[derive(Default)]
+pub(crate) struct Memory {
+    pub network: Network,
+    pub manner: Manner,
+    /// By variable; empty until one of its elements is computed.
+    pub values: Vec<Vec<Term>>,
+    pub additions: BTreeSet<(Span, Addition)>,
+    /// Whether an element that is not data has been read since this was cleared.
+    pub read_computed: bool,
+    pub scope: Option<LoopId>,
+    pub counters: Counters,
+    /// In the block of a field: its variable, and what stands for each element of its left side.
+    pub labels: Option<(VariableId, FxHashMap<usize, Term>)>,
+    progress: Vec<Vec<Progress>>,
+    wanted: Vec<Origin>,
+    /// The weighted terms of the sums that are being gathered, innermost last.
+    parts: Vec<(f64, Term)>,
+    invariants: Vec<Option<Value>>,
+    slices: FxHashMap<subset::SliceKey, Value>,
+    calls: FxHashMap<(u32, SmallVec<[value::Identity; 2]>), Value>,
+}
+
+pub(crate) struct Interpreter<'m> {
+    pub model: &'m Model,
+    pub memory: &'m mut Memory,
+}
+
+impl Memory {
+    pub fn new(model: &Model, manner: Manner) -> Self {
+        Self {
+            manner,
+            values: vec![Vec::new(); model.variables.len()],
+            progress: vec![Vec::new(); model.relations.len()],
+            invariants: vec![None; model.expression_count],
+            ..Self::default()
+        }
+    }
+}
+
+/// What reading an element found.
+enum Found {
+    Value(Term),
+    Later,
+    Nothing,
+}
+
+impl<'m> Interpreter<'m> {
+    #[inline]
+    pub fn graph(&mut self) -> &mut Graph {
+        &mut self.memory.network.graph
+    }
+
+    pub fn relation(&self, origin: Origin) -> &'m Relation {
+        &self.model.relations[origin.relation as usize]
+    }
+
+    pub fn record(&mut self, span: Span, addition: Addition) {
+        self.memory.additions.insert((span, addition));
+    }
+
+    /// Loads the counters for one run of a loop's body.
+    #[inline]
+    pub fn enter(&mut self, scope: Option<LoopId>, run: usize) {
+        self.memory.scope = scope;
+        self.model.load_counters(scope, run, &mut self.memory.counters);
+    }
+
+    #[inline]
+    pub fn enter_row(&mut self, relation: &Relation, row: usize) {
+        self.enter(relation.enclosing, relation.runs.as_ref().map_or(row, |runs| runs[row] as usize));
+    }
+
+    #[inline]
+    fn progress(&self, origin: Origin) -> Progress {
+        *self.memory.progress[origin.relation as usize].get(origin.row as usize).unwrap_or(&Progress::Fresh)
+    }
+
+    fn set_progress(&mut self, origin: Origin, progress: Progress) {
+        let count = self.relation(origin).row_count;
+        let rows = &mut self.memory.progress[origin.relation as usize];
+        rows.resize(count, Progress::Fresh);
+        rows[origin.row as usize] = progress;
+    }
+
+    #[inline]
+    fn read(&mut self, id: VariableId, element: usize) -> Outcome<Found> {
+        let variable = &self.model.variables[id];
+        let Manner { trusts_data, shapes_only, .. } = self.memory.manner;
+        if let Some((field, labels)) = &self.memory.labels
+            && let Some(&label) = (*field == id).then(|| labels.get(&element)).flatten()
+        {
+            return Ok(Found::Value(label));
+        }
+        let given = variable.given(element);
+        match given {
+            Some(value) if trusts_data || variable.relations.is_empty() => return Ok(Found::Value(value.into())),
+            _ if shapes_only => return Ok(Found::Value(Term::NAN)),
+            _ if variable.stage < Stage::Complete => return Err(Stop::Unready(id)),
+            _ => {}
+        }
+        Ok(match (variable.definer(element), given) {
+            (Some(origin), _) if self.progress(origin) != Progress::Done => {
+                self.memory.wanted.push(origin);
+                Found::Later
+            }
+            (_, Some(value)) => Found::Value(value.into()),
+            (Some(_), None) => {
+                self.memory.read_computed = true;
+                Found::Value(self.memory.values[id][element])
+            }
+            (None, None) => Found::Nothing,
+        })
+    }
+
+    /// Gives the elements of a row their values.
+    #[inline]
+    pub fn store(&mut self, origin: Origin, terms: &[Term]) {
+        let relation = self.relation(origin);
+        let variable = &self.model.variables[relation.target.variable];
+        let values = &mut self.memory.values[relation.target.variable];
+        if values.is_empty() {
+            values.resize(variable.len(), Term::NAN);
+        }
+        for (&element, &term) in relation.elements(origin.row as usize).iter().zip(terms) {
+            values[element as usize] = term;
+        }
+    }
+
+    /// The data on a row's left side, NaN where there are none.
+    #[inline]
+    pub fn observations(&self, origin: Origin) -> SmallVec<[f64; 4]> {
+        let relation = self.relation(origin);
+        let data = &self.model.variables[relation.target.variable].data;
+        let given = |&element: &u32| data.get(element as usize).copied().unwrap_or(f64::NAN);
+        relation.elements(origin.row as usize).iter().map(given).collect()
+    }
+
+    /// Checks that a row's left side has the shape `dims`, apart from dimensions of one.
+    pub fn check_left_shape(&mut self, origin: Origin, dims: &[usize]) -> Outcome<()> {
+        let relation = self.relation(origin);
+        let (count, wanted) = (relation.elements(origin.row as usize).len(), dims.iter().product::<usize>());
+        if count == 1 && wanted == 1 {
+            return Ok(());
+        }
+        let picks = self.picks(&relation.target)?;
+        let left = dropped(picks.iter().map(Pick::len));
+        if left == dropped(dims.iter().copied()) {
+            return Ok(());
+        }
+        let (name, left_shape, right_shape) = (self.model.site_name(origin), shape(&left), shape(dims));
+        let help = match (count, wanted) {
+            (_, 1) => "define the elements one at a time, in a `for` loop",
+            (1, _) => "give the left side a range of indices, or index the right side to get one number",
+            _ => "make the two sides the same size",
+        };
+        let message = format!("`{name}` is {left_shape}, but the right side is {right_shape}");
+        Err(Diagnostic::at(relation.span, message).with_help(help).into())
+    }
+
+    pub fn assign(&mut self, origin: Origin, formula: &Expr) -> Outcome<()> {
+        let value = self.evaluate(formula)?;
+        self.check_left_shape(origin, value.dims())?;
+        let terms = value.terms(self.graph());
+        self.store(origin, terms);
+        Ok(())
+    }
+
+    fn attempt(&mut self, origin: Origin, random_row: &mut RandomRow<'_, 'm>) -> Outcome<()> {
+        let relation = self.relation(origin);
+        self.enter_row(relation, origin.row as usize);
+        self.memory.parts.clear();
+        match &relation.definition {
+            Definition::Formula(formula) => self.assign(origin, formula),
+            Definition::Observable(formula) if self.observations(origin).iter().all(|x| x.is_nan()) => {
+                self.assign(origin, formula)
+            }
+            _ => random_row(self, origin),
+        }?;
+        if self.graph().size() > limits::GRAPH_SIZE {
+            let message =
+                format!("the model has more than {} terms by this point, which is the limit", limits::GRAPH_SIZE);
+            return Err(Diagnostic::at(relation.span, message)
+                .with_help("look for a long sum or range inside a long loop")
+                .into());
+        }
+        self.set_progress(origin, Progress::Done);
+        Ok(())
+    }
+
+    /// Runs the wanted rows, and before each whatever it waits for. The stack is explicit because chains are long.
+    fn run_wanted(&mut self, random_row: &mut RandomRow<'_, 'm>) -> Outcome<()> {
+        // The rows that wait, each for the next.
+        let mut path: SmallVec<[Origin; 8]> = SmallVec::new();
+        self.memory.wanted.reverse();
+        let failure = loop {
+            let Some(&origin) = self.memory.wanted.last() else { return Ok(()) };
+            let height = self.memory.wanted.len();
+            let before = self.progress(origin);
+            let outcome = if before == Progress::Done { Ok(()) } else { self.attempt(origin, random_row) };
+            match outcome {
+                Ok(()) => {
+                    self.memory.wanted.pop();
+                    path.truncate(path.len() - usize::from(before == Progress::Waiting));
+                }
+                Err(Stop::Waiting) => {
+                    if before == Progress::Fresh {
+                        self.set_progress(origin, Progress::Waiting);
+                        path.push(origin);
+                    }
+                    let needed = &self.memory.wanted[height..];
+                    if let Some(again) = needed.iter().find(|&&row| self.progress(row) == Progress::Waiting) {
+                        let start = path.iter().position(|row| row == again).unwrap_or(0);
+                        break self.cycle(&path[start..]).into();
+                    }
+                    self.memory.wanted[height..].reverse();
+                }
+                Err(stop) => break stop,
+            }
+        };
+        self.memory.wanted.clear();
+        path.into_iter().for_each(|origin| self.set_progress(origin, Progress::Fresh));
+        Err(failure)
+    }
+
+    /// Runs every row of the model.
+    pub fn run_all(&mut self, random_row: &mut RandomRow<'_, 'm>) -> Result<(), Diagnostic> {
+        for relation in self.model.dependency_order() {
+            for row in 0..self.model.relations[relation].row_count {
+                self.memory.wanted.push(Origin { relation: relation as u32, row: row as u32 });
+                self.run_wanted(random_row).map_err(|stop| self.model.explain(stop))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The result of `task`, with the formulas that it needs worked out on the way. It may need nothing random.
+    #[inline]
+    pub fn fold<T>(&mut self, mut task: impl FnMut(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        loop {
+            match task(self) {
+                Err(Stop::Waiting) => {}
+                Err(stop) => {
+                    self.memory.wanted.clear();
+                    return Err(stop);
+                }
+                done => return done,
+            }
+            let (scope, counters) = (self.memory.scope, self.memory.counters.clone());
+            let outcome = self.run_wanted(&mut |_, origin| Err(Stop::Random(origin)));
+            (self.memory.scope, self.memory.counters) = (scope, counters);
+            outcome?;
+        }
+    }
+
+    /// The value of an element that a formula defines, for use in a [`fold`](Self::fold).
+    pub fn computed(&mut self, variable: VariableId, element: usize) -> Outcome<f64> {
+        match self.read(variable, element)? {
+            Found::Value(term) => Ok(term.value()),
+            Found::Later => Err(Stop::Waiting),
+            Found::Nothing => Ok(f64::NAN),
+        }
+    }
+
+    /// Runs `task` in another manner.
+    #[inline]
+    pub fn in_manner<T>(&mut self, manner: Manner, task: impl FnOnce(&mut Self) -> T) -> T {
+        let usual = std::mem::replace(&mut self.memory.manner, manner);
+        let result = task(self);
+        self.memory.manner = usual;
+        result
+    }
+}
