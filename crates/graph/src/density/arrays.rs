@@ -116,7 +116,7 @@ impl Writer<'_> {
         let (x, size) = (self.graph.elements(x), scale.len().isqrt());
         let identity: Vec<f64> = (0..scale.len()).map(|cell| f64::from(cell % (size + 1) == 0)).collect();
         // The density at the identity gives the normaliser.
-        self.constant(ArrayFamily::Wishart.log_density(&identity, &[&scale, &[freedom]]));
+        self.constant(ArrayFamily::Wishart.log_density(&identity, &[&scale[..], &[freedom]]));
         for ((&entry, &weight), &unit) in x.iter().zip(&scale).zip(&identity) {
             self.add(-0.5 * weight, entry);
             self.constant(0.5 * weight * unit);

@@ -1,0 +1,176 @@
+//! Which nodes are kept in memory, and which of those share a loop.
+
+use polya_graph::{Graph, Op, Term, UnknownId};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// Fewer rows than this run faster on the scalar tape.
+const FEWEST_ROWS: usize = 4;
+/// A sum with more parts takes them from memory.
+const WIDEST_INLINE_SUM: usize = 32;
+const LARGEST_TREE: u16 = 200;
+const LEAF: u32 = 0;
+
+#[derive(Clone, Copy, Default)]
+struct Placement {
+    shape: u32,
+    /// The longest path through memory from the inputs.
+    level: u32,
+    /// Nodes in the tree that is computed with this one.
+    size: u16,
+    uses: u8,
+    varies: bool,
+    /// Has a place in memory; otherwise it is computed inside its only user.
+    kept: bool,
+    /// Too wide or too rare for a batch.
+    scalar: bool,
+    /// Some other node takes it as an operand.
+    feeds: bool,
+}
+
+/// Kept nodes of one shape, none of which needs another.
+pub struct Group {
+    pub rows: Vec<Term>,
+    pub varies: bool,
+    pub batched: bool,
+    /// For rows that only add into the total: their weights there.
+    pub weights: Option<Vec<f64>>,
+}
+
+pub struct Layout {
+    placements: Vec<Placement>,
+    /// The unknowns that are read but do not vary.
+    pub fixed: Vec<UnknownId>,
+    /// In an order that puts operands first, and whatever does not vary before whatever does.
+    pub groups: Vec<Group>,
+}
+
+impl Layout {
+    /// With `summed`, the roots are the parts of a total and those are their weights.
+    pub fn new(graph: &Graph, roots: &[Term], summed: Option<&[f64]>, varying: &[UnknownId]) -> Layout {
+        let nodes = graph.reachable(roots, |_| true);
+        let placements = vec![Placement::default(); nodes.last().and_then(|last| last.node()).map_or(0, |last| last + 1)];
+        let mut layout = Layout { placements, fixed: Vec::new(), groups: Vec::new() };
+        for node in varying.iter().filter_map(|&id| graph.unknown(id).node()) {
+            if let Some(placement) = layout.placements.get_mut(node) {
+                placement.varies = true;
+            }
+        }
+        layout.count_uses(graph, &nodes, roots);
+        layout.find_shapes(graph, &nodes);
+        layout.form_groups(graph, &nodes, roots, summed);
+        layout
+    }
+
+    fn of(&self, term: Term) -> Placement {
+        term.node().map_or(Placement { kept: true, ..Placement::default() }, |node| self.placements[node])
+    }
+
+    fn edit(&mut self, term: Term, edit: impl FnOnce(&mut Placement)) {
+        if let Some(node) = term.node() {
+            edit(&mut self.placements[node]);
+        }
+    }
+
+    pub fn is_leaf(&self, term: Term) -> bool {
+        self.of(term).kept
+    }
+
+    pub fn varies(&self, term: Term) -> bool {
+        self.of(term).varies
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.placements.len()
+    }
+
+    fn count_uses(&mut self, graph: &Graph, nodes: &[Term], roots: &[Term]) {
+        let parts = |term: Term| match graph.op(term) {
+            Some(Op::Linear) => Some((Op::Linear, graph.operands(term).len() / 2)),
+            Some(Op::LogSumExp) => Some((Op::LogSumExp, graph.operands(term).len())),
+            _ => None,
+        };
+        let mut alike = FxHashMap::<(Op, usize), usize>::default();
+        for &term in nodes {
+            let mut varies = self.varies(term);
+            for &operand in graph.operands(term) {
+                self.edit(operand, |operand| {
+                    operand.uses = operand.uses.saturating_add(1);
+                    operand.feeds = true;
+                    varies |= operand.varies;
+                });
+            }
+            self.edit(term, |placement| placement.varies = varies);
+            if let Some(key) = parts(term).filter(|key| key.1 > 3) {
+                *alike.entry(key).or_default() += 1;
+            }
+        }
+        for &term in nodes {
+            // The parts of a rare long sum batch better with each other than the sum does with its like.
+            let is_rare = |key: (Op, usize)| key.1 > WIDEST_INLINE_SUM || (key.1 > 3 && alike[&key] < FEWEST_ROWS);
+            let scalar = parts(term).is_some_and(is_rare)
+                || matches!(graph.op(term), Some(Op::Unknown | Op::Label | Op::List | Op::Call | Op::Output));
+            self.edit(term, |placement| {
+                placement.scalar = scalar;
+                placement.kept = scalar || placement.uses > 1;
+            });
+        }
+        for &root in roots {
+            self.edit(root, |root| root.kept = true);
+        }
+    }
+
+    fn find_shapes(&mut self, graph: &Graph, nodes: &[Term]) {
+        let mut shapes = FxHashMap::<(Op, SmallVec<[u32; 4]>), u32>::default();
+        for &term in nodes {
+            let (Some(op), mut own) = (graph.op(term), self.of(term)) else { continue };
+            let mut children = SmallVec::new();
+            own.size = 1;
+            for &operand in graph.operands(term) {
+                let mut child = self.of(operand);
+                if !child.kept && (own.scalar || child.varies != own.varies) {
+                    child.kept = true;
+                    self.edit(operand, |operand| operand.kept = true);
+                }
+                if child.kept {
+                    own.level = own.level.max(if child.varies == own.varies { child.level + 1 } else { 0 });
+                } else {
+                    own.level = own.level.max(child.level);
+                    own.size += child.size;
+                }
+                // A sum's leaves form a sparse matrix, so their number is no part of its shape.
+                if !(own.scalar || (child.kept && op == Op::Linear)) {
+                    children.push(if child.kept { LEAF } else { child.shape });
+                }
+            }
+            own.kept |= own.size > LARGEST_TREE;
+            let next = shapes.len() as u32 + 1;
+            own.shape = if own.scalar { LEAF } else { *shapes.entry((op, children)).or_insert(next) };
+            self.edit(term, |placement| *placement = own);
+        }
+    }
+
+    fn form_groups(&mut self, graph: &Graph, nodes: &[Term], roots: &[Term], summed: Option<&[f64]>) {
+        let mut keyed = Vec::new();
+        for &term in nodes {
+            let own = self.of(term);
+            match graph.as_unknown(term) {
+                Some(id) if !own.varies => self.fixed.push(id),
+                Some(_) => {}
+                // What nothing waits for can wait for the rest of its shape.
+                None if own.kept => keyed.push(((own.varies, if own.feeds { own.level } else { u32::MAX }, own.shape), term)),
+                None => {}
+            }
+        }
+        keyed.sort_by_key(|entry| entry.0);
+        for group in keyed.chunk_by(|a, b| a.0 == b.0) {
+            let (varies, level, shape) = group[0].0;
+            let rows: Vec<Term> = group.iter().map(|entry| entry.1).collect();
+            let batched = shape != LEAF && rows.len() >= FEWEST_ROWS;
+            let weights = summed.filter(|_| batched && varies && level == u32::MAX).map(|weights| {
+                rows.iter().map(|row| weights[roots.partition_point(|root| root < row)]).collect()
+            });
+            self.groups.push(Group { rows, varies, batched, weights });
+        }
+    }
+}
