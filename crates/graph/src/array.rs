@@ -31,7 +31,8 @@ impl Graph {
         match (self.op(array), self.operands(array)) {
             (Some(Op::List), elements) => elements[position],
             (Some(Op::Pick), &[index, rows]) if self.is_array(array) => {
-                let column = self.map_rows(Derived::Column(position as u32), rows, |graph, row| graph.element(row, position));
+                let column =
+                    self.map_rows(Derived::Column(position as u32), rows, |graph, row| graph.element(row, position));
                 self.pick(index, column)
             }
             _ => array,
@@ -58,7 +59,8 @@ impl Graph {
             (Some(Op::Pick), &[row, rows]) if self.is_array(options) => {
                 let joint = self.joint_index(&[(index, count), (row, self.length(rows))]);
                 let flat = self.remembered(Derived::Flattened, rows, |graph| {
-                    let flat: Vec<Term> = graph.operands(rows).iter().flat_map(|&row| graph.operands(row)).copied().collect();
+                    let flat: Vec<Term> =
+                        graph.operands(rows).iter().flat_map(|&row| graph.operands(row)).copied().collect();
                     graph.list(&flat)
                 });
                 self.pick(joint, flat)

@@ -114,8 +114,12 @@ impl Facts {
         let (a, b) = (self, other);
         match op {
             Binary::Mul => {
-                let corners =
-                    [times(a.lower, b.lower), times(a.lower, b.upper), times(a.upper, b.lower), times(a.upper, b.upper)];
+                let corners = [
+                    times(a.lower, b.lower),
+                    times(a.lower, b.upper),
+                    times(a.upper, b.lower),
+                    times(a.upper, b.upper),
+                ];
                 Facts {
                     lower: corners.into_iter().fold(INFINITY, f64::min),
                     upper: corners.into_iter().fold(-INFINITY, f64::max),

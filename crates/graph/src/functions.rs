@@ -134,7 +134,8 @@ impl Graph {
 
     /// `ln(sum(exp(terms)))`
     pub fn log_sum_exp(&mut self, terms: &[Term]) -> Term {
-        let mut possible: SmallVec<[Term; 16]> = terms.iter().copied().filter(|&term| term != Term::NEG_INFINITY).collect();
+        let mut possible: SmallVec<[Term; 16]> =
+            terms.iter().copied().filter(|&term| term != Term::NEG_INFINITY).collect();
         if let Some(values) = constants(&possible) {
             return if values.is_empty() { Term::NEG_INFINITY } else { polya_math::ln_sum_exp(&values).into() };
         }

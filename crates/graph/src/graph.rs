@@ -155,6 +155,20 @@ impl Graph {
         found
     }
 
+    /// A graph for evaluating `roots` alone, which are changed into its terms. Unknowns keep their numbers.
+    pub fn extract(&self, roots: &mut [Term]) -> Graph {
+        let kept = self.reachable(roots, |_| true);
+        let moved = |term: Term| kept.binary_search(&term).map_or(term, Term::from_node);
+        let mut copy = Graph { operations: self.operations.clone(), ..Graph::default() };
+        for (node, &term) in kept.iter().filter_map(|term| Some((self.nodes[term.node()?], term))) {
+            let start = if node.op == Op::Unknown { node.start } else { copy.operands.len() as u32 };
+            copy.operands.extend(self.operands(term).iter().map(|&operand| moved(operand)));
+            copy.nodes.push(Node { start, ..node });
+        }
+        roots.iter_mut().for_each(|root| *root = moved(*root));
+        copy
+    }
+
     /// The unknowns that `roots` depend on, in order.
     pub fn unknowns_of(&self, roots: &[Term]) -> Vec<UnknownId> {
         self.reachable(roots, |_| true).into_iter().filter_map(|term| self.as_unknown(term)).collect()

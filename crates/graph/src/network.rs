@@ -60,6 +60,16 @@ impl Site {
         Site { law, value, parameters: SmallVec::from_slice(parameters), bounds: None, observed: true, origin }
     }
 
+    /// The same site with each term changed, in the order of [`terms`](Self::terms).
+    pub fn map(&self, mut change: impl FnMut(Term) -> Term) -> Site {
+        Site {
+            parameters: self.parameters.iter().map(|&parameter| change(parameter)).collect(),
+            bounds: self.bounds.map(|old| Bounds { lower: change(old.lower), upper: change(old.upper), ..old }),
+            value: change(self.value),
+            ..*self
+        }
+    }
+
     /// The parameters and the bounds.
     pub fn inputs(&self) -> impl Iterator<Item = Term> + Clone + '_ {
         self.parameters.iter().copied().chain(self.bounds.into_iter().flat_map(|bounds| [bounds.lower, bounds.upper]))
@@ -126,7 +136,8 @@ impl Network {
         let facts = self.support(law, parameters, bounds);
         let is_symmetric = matches!(law, Law::Array(ArrayFamily::Wishart | ArrayFamily::ScaledWishart));
         let is_simplex = law == Law::Array(ArrayFamily::Dirichlet);
-        let is_pinned = |graph: &mut Graph, position| is_simplex && graph.element(parameters[0], position) == Term::ZERO;
+        let is_pinned =
+            |graph: &mut Graph, position| is_simplex && graph.element(parameters[0], position) == Term::ZERO;
         let free = (0..data.len()).filter(|&position| !is_pinned(&mut self.graph, position)).count();
         let size = data.len().isqrt();
         let mut elements = SmallVec::<[Term; 8]>::new();
@@ -143,7 +154,13 @@ impl Network {
             } else {
                 let facts = if is_symmetric && row == column { Facts { lower: 0.0, ..facts } } else { facts };
                 let (site, position) = (self.sites.len() as SiteId, position as u32);
-                self.unknowns.push(Unknown { site, position, lower: facts.lower, upper: facts.upper, discrete: facts.whole });
+                self.unknowns.push(Unknown {
+                    site,
+                    position,
+                    lower: facts.lower,
+                    upper: facts.upper,
+                    discrete: facts.whole,
+                });
                 self.graph.new_unknown(facts)
             });
         }
@@ -171,7 +188,9 @@ impl Network {
                 Facts { lower, upper, whole: family.is_discrete(), diffuse: !family.is_discrete() }
             }
             Law::Array(ArrayFamily::Categorical) => Facts::integers(1.0, length(0) as f64),
-            Law::Array(ArrayFamily::OrderedLogit | ArrayFamily::OrderedProbit) => Facts::integers(1.0, length(1) as f64 + 1.0),
+            Law::Array(ArrayFamily::OrderedLogit | ArrayFamily::OrderedProbit) => {
+                Facts::integers(1.0, length(1) as f64 + 1.0)
+            }
             Law::Array(ArrayFamily::MultiState) => Facts::integers(1.0, length(2).isqrt() as f64),
             Law::Array(ArrayFamily::Multinomial) => Facts::integers(0.0, of(1).upper.floor()),
             Law::Array(ArrayFamily::Sample) => Facts::integers(0.0, 1.0),

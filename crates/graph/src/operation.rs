@@ -29,7 +29,7 @@ pub trait ArrayOperation: Send + Sync {
     }
 }
 
-pub trait ArrayEvaluator: Send {
+pub trait ArrayEvaluator: Send + Sync {
     fn apply(&mut self, input: &[f64], output: &mut [f64]);
 
     /// Adds the Jacobian's transpose times `output_adjoint` to `input_adjoint`. Follows `apply` on the same input.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::graph::Derived;
-use crate::{Bounds, Graph, Marks, Op, Site, Term};
+use crate::{Graph, Marks, Op, Site, Term};
 
 /// Replacements for some of the unknowns that its marks were made from.
 pub struct Substitution {
@@ -50,13 +50,7 @@ impl Substitution {
     }
 
     pub fn apply_to_site(&mut self, graph: &mut Graph, site: &Site) -> Site {
-        let mut apply = |term| self.apply(graph, term);
-        Site {
-            value: apply(site.value),
-            parameters: site.parameters.iter().map(|&parameter| apply(parameter)).collect(),
-            bounds: site.bounds.map(|bounds| Bounds { lower: apply(bounds.lower), upper: apply(bounds.upper), ..bounds }),
-            ..*site
-        }
+        site.map(|term| self.apply(graph, term))
     }
 
     /// The rewritten term, or `None` after queueing the operands that must come first.
@@ -72,7 +66,8 @@ impl Substitution {
             }
         }
         let queued = self.pending.len();
-        let rewritten: SmallVec<[Term; 16]> = operands.iter().filter_map(|&operand| self.known_or_queued(operand)).collect();
+        let rewritten: SmallVec<[Term; 16]> =
+            operands.iter().filter_map(|&operand| self.known_or_queued(operand)).collect();
         if self.pending.len() > queued {
             // The first operand is rewritten first, so that new nodes keep the order of the old.
             self.pending[queued..].reverse();

@@ -1,1 +1,20 @@
 //! Rules that choose kernels from facts about a model.
+//!
+//! [`plan`] first sets aside what cannot influence the data. Each rule then looks at the unknowns that are still open,
+//! and either removes some from the posterior, saying how they are recovered, or gives them a kernel.
+
+mod colouring;
+mod coordinates;
+mod fault;
+mod likelihood;
+mod plan;
+mod planner;
+mod recorder;
+mod rules;
+mod start;
+
+pub use fault::Fault;
+pub use plan::{Plan, Step, plan};
+pub use polya_infer::{Chain, ForeignState, Statistics};
+pub use recorder::{Recorder, Simulator};
+pub use rules::{RULES, Rule};

@@ -26,21 +26,53 @@ pub enum Source {
 
 /// An instruction with slopes writes them to the registers after `out`, one for each operand.
 pub enum Instruction {
-    Gather { slots: Vec<Slot> },
+    Gather {
+        slots: Vec<Slot>,
+    },
     /// The adjoints of the batch's own results.
     Adjoint,
     /// `offset + sum(columns * slots) + sum(a * b)`
-    Linear { offset: Source, dense: Vec<(u32, Slot)>, products: Vec<(Source, Source)> },
-    Unary { op: Unary, x: Source, slopes: bool },
-    Binary { op: Binary, a: Source, b: Source, slopes: bool },
-    IfElse { condition: Source, then: Source, otherwise: Source },
+    Linear {
+        offset: Source,
+        dense: Vec<(u32, Slot)>,
+        products: Vec<(Source, Source)>,
+    },
+    Unary {
+        op: Unary,
+        x: Source,
+        slopes: bool,
+    },
+    Binary {
+        op: Binary,
+        a: Source,
+        b: Source,
+        slopes: bool,
+    },
+    IfElse {
+        condition: Source,
+        then: Source,
+        otherwise: Source,
+    },
     /// Takes one more register, before the slopes, and always writes those.
-    LogSumExp { terms: Vec<Source> },
+    LogSumExp {
+        terms: Vec<Source>,
+    },
     /// Each row's options are a start and a length in the program's table.
-    Pick { index: Source, options: Vec<(u32, u32)> },
-    OfFamily { op: Op, operands: Vec<Source>, slopes: bool },
+    Pick {
+        index: Source,
+        options: Vec<(u32, u32)>,
+    },
+    OfFamily {
+        op: Op,
+        operands: Vec<Source>,
+        slopes: bool,
+    },
     /// Adds `a * b` to the adjoints of a leaf, and writes no register.
-    Accumulate { leaf: Leaf, a: Source, b: Source },
+    Accumulate {
+        leaf: Leaf,
+        a: Source,
+        b: Source,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -94,7 +126,13 @@ impl Batch {
     }
 
     #[inline(always)]
-    fn tile<'a, 'b>(&'a self, first: usize, table: &'a [Slot], memory: &'a [f64], scratch: &'b mut [f64]) -> (Tile<'a>, &'b mut [f64]) {
+    fn tile<'a, 'b>(
+        &'a self,
+        first: usize,
+        table: &'a [Slot],
+        memory: &'a [f64],
+        scratch: &'b mut [f64],
+    ) -> (Tile<'a>, &'b mut [f64]) {
         let (rows, stride) = (TILE.min(self.rows - first), self.stride());
         let registers = &mut scratch[if self.keeps_registers() { first * self.registers } else { 0 }..];
         (Tile { batch: self, table, memory, first, rows, len: rows.next_multiple_of(LANES), stride }, registers)
@@ -109,7 +147,8 @@ impl Batch {
             tile.run(&self.forward, registers, adjoints);
             match (&self.destination, self.result) {
                 (&Destination::Total(weights), result) => {
-                    total += lanes::sum_of_products(tile.rows, tile.get(weights, registers), tile.get(result, registers));
+                    total +=
+                        lanes::sum_of_products(tile.rows, tile.get(weights, registers), tile.get(result, registers));
                     tile.run(&self.reverse, registers, adjoints);
                 }
                 (&Destination::Run(start), Source::Register(result)) => {
@@ -171,14 +210,18 @@ impl<'a> Tile<'a> {
             let out = &mut out[..self.len];
             match *instruction {
                 Instruction::Gather { ref slots } => {
-                    out.iter_mut().zip(&slots[self.first..]).for_each(|(value, &slot)| *value = self.memory[slot as usize]);
+                    out.iter_mut()
+                        .zip(&slots[self.first..])
+                        .for_each(|(value, &slot)| *value = self.memory[slot as usize]);
                 }
                 Instruction::Adjoint => {
                     if let Destination::Run(start) = self.batch.destination {
                         out.copy_from_slice(&adjoints[start as usize + self.first..][..self.len]);
                     }
                 }
-                Instruction::Linear { offset, ref dense, ref products } => self.linear(out, offset, dense, products, earlier),
+                Instruction::Linear { offset, ref dense, ref products } => {
+                    self.linear(out, offset, dense, products, earlier)
+                }
                 Instruction::Unary { op, x, slopes } => {
                     let Rows::Each(x) = get(x) else { unreachable!("equal operands make equal nodes") };
                     lanes::unary(op, out, &mut after[..if slopes { self.len } else { 0 }], x);
@@ -218,7 +261,14 @@ impl<'a> Tile<'a> {
     }
 
     #[inline(always)]
-    fn linear(&self, out: &mut [f64], offset: Source, mut dense: &[(u32, Slot)], products: &[(Source, Source)], registers: &[f64]) {
+    fn linear(
+        &self,
+        out: &mut [f64],
+        offset: Source,
+        mut dense: &[(u32, Slot)],
+        products: &[(Source, Source)],
+        registers: &[f64],
+    ) {
         let get = |source: Source| self.get(source, registers);
         let mut products = products.iter().map(|&(a, b)| (get(a), get(b)));
         match get(offset) {

@@ -84,9 +84,11 @@ pub(crate) struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     fn new(graph: &'a Graph, layout: &'a Layout, varying: &[UnknownId], differentiates: bool) -> Compiler<'a> {
-        let program = Program { varying: varying.len(), fixed: layout.fixed.clone(), slots: FIRST_INPUT, ..Program::default() };
+        let program =
+            Program { varying: varying.len(), fixed: layout.fixed.clone(), slots: FIRST_INPUT, ..Program::default() };
         let slots = vec![UNPLACED; layout.node_count()];
-        let mut compiler = Compiler { graph, layout, program, slots, constants: FxHashMap::default(), lists: FxHashMap::default() };
+        let mut compiler =
+            Compiler { graph, layout, program, slots, constants: FxHashMap::default(), lists: FxHashMap::default() };
         for &id in varying.iter().chain(&layout.fixed) {
             let slot = compiler.new_slots(1);
             compiler.place(graph.unknown(id), slot);
@@ -201,7 +203,9 @@ impl<'a> Compiler<'a> {
             Some(Op::Unary(op)) => (Step::Unary { out, op, x: operand(0) }, 40.0),
             Some(Op::Binary(Binary::Mul)) => (Step::Mul { out, a: operand(0), b: operand(1) }, 15.0),
             Some(Op::Binary(op)) => (Step::Binary { out, op, a: operand(0), b: operand(1) }, 30.0),
-            Some(Op::IfElse) => (Step::IfElse { out, condition: operand(0), then: operand(1), otherwise: operand(2) }, 15.0),
+            Some(Op::IfElse) => {
+                (Step::IfElse { out, condition: operand(0), then: operand(1), otherwise: operand(2) }, 15.0)
+            }
             Some(Op::Pick) => (Step::Pick { out, index: operand(0), options: self.options(operands[1]) }, 20.0),
             Some(Op::LogSumExp) => {
                 (Step::LogSumExp { out, terms: self.scalar_operands(operands, varies) }, 50.0 * operands.len() as f64)
@@ -224,7 +228,8 @@ impl<'a> Compiler<'a> {
 
     fn linear(&mut self, out: Slot, offset: f64, mut parts: Vec<(Slot, f64)>, varies: bool) {
         parts.sort_by_key(|part| part.0);
-        let (runs, rest): (Vec<_>, Vec<_>) = parts.chunk_by(|a, b| a.0 + 1 == b.0).partition(|run| run.len() >= SHORTEST_RUN);
+        let (runs, rest): (Vec<_>, Vec<_>) =
+            parts.chunk_by(|a, b| a.0 + 1 == b.0).partition(|run| run.len() >= SHORTEST_RUN);
         let scattered = rest.concat();
         self.charge(varies, (15 + 40 * runs.len() + parts.len() + 5 * scattered.len()) as f64);
         let tape = self.tape(varies);

@@ -124,7 +124,8 @@ impl Emitter<'_, '_> {
         let operands: Vec<Value> = (0..count).map(|position| self.operand(rows, position)).collect();
         let sources: Vec<Source> = operands.iter().map(|operand| operand.source).collect();
         let slopes = operands.iter().any(Value::has_adjoint);
-        let after = |first: Register| (0..count as Register).map(move |offset| Source::Register(first + offset)).collect();
+        let after =
+            |first: Register| (0..count as Register).map(move |offset| Source::Register(first + offset)).collect();
         let (out, derivatives): (Register, Vec<Source>) = match (op, &sources[..]) {
             (Op::Unary(op @ Unary::Exp), &[x]) => {
                 let out = self.forward(Instruction::Unary { op, x, slopes: false }, 0);
@@ -169,7 +170,11 @@ impl Emitter<'_, '_> {
         let (graph, layout) = (self.compiler.graph, self.compiler.layout);
         let index = self.operand(rows, 0).source;
         let lists = rows.iter().map(|&row| graph.operands(row)[1]);
-        let options = lists.clone().map(|list| self.compiler.options(list)).map(|range| (range.start, range.len() as u32)).collect();
+        let options = lists
+            .clone()
+            .map(|list| self.compiler.options(list))
+            .map(|range| (range.start, range.len() as u32))
+            .collect();
         let leaf = Some(Leaf::ReadBy(self.batch.forward.len()));
         let source = Source::Register(self.forward(Instruction::Pick { index, options }, 0));
         let varies = lists.clone().any(|list| layout.varies(list));
@@ -182,7 +187,8 @@ impl Emitter<'_, '_> {
         let inner = |row: Term| graph.parts(row).1.filter(|part| !layout.is_leaf(part.1));
         let mut parts = Vec::new();
         for position in 0..inner(rows[0]).count() {
-            let (weights, terms): (Vec<f64>, Vec<Term>) = rows.iter().filter_map(|&row| inner(row).nth(position)).unzip();
+            let (weights, terms): (Vec<f64>, Vec<Term>) =
+                rows.iter().filter_map(|&row| inner(row).nth(position)).unzip();
             parts.push((self.constants(weights.into_iter()), self.node(&terms)));
         }
         parts.extend(self.leaves(rows));
@@ -194,7 +200,11 @@ impl Emitter<'_, '_> {
             }
         }
         parts.retain(|part| part.1.has_adjoint());
-        Value { source: Source::Register(self.forward(Instruction::Linear { offset, dense, products }, 0)), leaf: None, operands: parts }
+        Value {
+            source: Source::Register(self.forward(Instruction::Linear { offset, dense, products }, 0)),
+            leaf: None,
+            operands: parts,
+        }
     }
 
     /// The parts of each row's sum that are in memory, as columns of weights and of values.

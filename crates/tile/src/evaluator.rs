@@ -70,7 +70,9 @@ impl Evaluator {
             for stage in &program.fixed_stages {
                 match stage {
                     Stage::Tape(tape) => tape.forward(&program.table, &mut memory.values, &mut memory.calls),
-                    Stage::Batch(batch) => _ = batch.forward(&program.table, &mut memory.values, &mut [], &mut memory.scratch),
+                    Stage::Batch(batch) => {
+                        _ = batch.forward(&program.table, &mut memory.values, &mut [], &mut memory.scratch)
+                    }
                 }
             }
         }
@@ -101,7 +103,9 @@ impl Evaluator {
         for (stage, place) in program.varying_stages.iter().zip(&memory.places).rev() {
             match stage {
                 Stage::Tape(tape) => tape.reverse(&program.table, values, adjoints, &mut memory.calls),
-                Stage::Batch(batch) => batch.reverse(&program.table, values, adjoints, &mut memory.scratch[place.clone()]),
+                Stage::Batch(batch) => {
+                    batch.reverse(&program.table, values, adjoints, &mut memory.scratch[place.clone()])
+                }
             }
         }
         gradient.copy_from_slice(&adjoints[FIRST_INPUT..][..gradient.len()]);
@@ -117,7 +121,9 @@ impl Evaluator {
         for (stage, place) in program.varying_stages.iter().zip(&memory.places) {
             match stage {
                 Stage::Tape(tape) => tape.forward(&program.table, values, &mut memory.calls),
-                Stage::Batch(batch) => fused += batch.forward(&program.table, values, adjoints, &mut memory.scratch[place.clone()]),
+                Stage::Batch(batch) => {
+                    fused += batch.forward(&program.table, values, adjoints, &mut memory.scratch[place.clone()])
+                }
             }
         }
         fused

@@ -35,24 +35,30 @@ macro_rules! simd {
 macro_rules! each {
     ($out:ident, |$old:pat_param, $a:ident| $body:expr) => {
         match $a {
-            Rows::Same($a) => for slot in $out.iter_mut() {
-                let $old = *slot;
-                *slot = $body;
-            },
-            Rows::Each(values) => for (slot, &$a) in $out.iter_mut().zip(values) {
-                let $old = *slot;
-                *slot = $body;
-            },
+            Rows::Same($a) => {
+                for slot in $out.iter_mut() {
+                    let $old = *slot;
+                    *slot = $body;
+                }
+            }
+            Rows::Each(values) => {
+                for (slot, &$a) in $out.iter_mut().zip(values) {
+                    let $old = *slot;
+                    *slot = $body;
+                }
+            }
         }
     };
     ($out:ident, |$old:pat_param, $a:ident, $b:ident| $body:expr) => {
         match ($a, $b) {
             (Rows::Same($a), $b) => each!($out, |$old, $b| $body),
             ($a, Rows::Same($b)) => each!($out, |$old, $a| $body),
-            (Rows::Each(first), Rows::Each(second)) => for ((slot, &$a), &$b) in $out.iter_mut().zip(first).zip(second) {
-                let $old = *slot;
-                *slot = $body;
-            },
+            (Rows::Each(first), Rows::Each(second)) => {
+                for ((slot, &$a), &$b) in $out.iter_mut().zip(first).zip(second) {
+                    let $old = *slot;
+                    *slot = $body;
+                }
+            }
         }
     };
 }

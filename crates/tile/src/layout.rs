@@ -49,7 +49,8 @@ impl Layout {
     /// With `summed`, the roots are the parts of a total and those are their weights.
     pub fn new(graph: &Graph, roots: &[Term], summed: Option<&[f64]>, varying: &[UnknownId]) -> Layout {
         let nodes = graph.reachable(roots, |_| true);
-        let placements = vec![Placement::default(); nodes.last().and_then(|last| last.node()).map_or(0, |last| last + 1)];
+        let placements =
+            vec![Placement::default(); nodes.last().and_then(|last| last.node()).map_or(0, |last| last + 1)];
         let mut layout = Layout { placements, fixed: Vec::new(), groups: Vec::new() };
         for node in varying.iter().filter_map(|&id| graph.unknown(id).node()) {
             if let Some(placement) = layout.placements.get_mut(node) {
@@ -158,7 +159,9 @@ impl Layout {
                 Some(id) if !own.varies => self.fixed.push(id),
                 Some(_) => {}
                 // What nothing waits for can wait for the rest of its shape.
-                None if own.kept => keyed.push(((own.varies, if own.feeds { own.level } else { u32::MAX }, own.shape), term)),
+                None if own.kept => {
+                    keyed.push(((own.varies, if own.feeds { own.level } else { u32::MAX }, own.shape), term))
+                }
                 None => {}
             }
         }
@@ -167,9 +170,9 @@ impl Layout {
             let (varies, level, shape) = group[0].0;
             let rows: Vec<Term> = group.iter().map(|entry| entry.1).collect();
             let batched = shape != LEAF && rows.len() >= FEWEST_ROWS;
-            let weights = summed.filter(|_| batched && varies && level == u32::MAX).map(|weights| {
-                rows.iter().map(|row| weights[roots.partition_point(|root| root < row)]).collect()
-            });
+            let weights = summed
+                .filter(|_| batched && varies && level == u32::MAX)
+                .map(|weights| rows.iter().map(|row| weights[roots.partition_point(|root| root < row)]).collect());
             self.groups.push(Group { rows, varies, batched, weights });
         }
     }

@@ -12,18 +12,59 @@ pub type Slot = u32;
 
 pub enum Step {
     /// The parts are a range of the tape's `weights` and `slots`.
-    Linear { out: Slot, offset: f64, parts: Range<u32> },
+    Linear {
+        out: Slot,
+        offset: f64,
+        parts: Range<u32>,
+    },
     /// Adds weights times the consecutive slots from `first`.
-    AddRun { out: Slot, first: Slot, weights: Range<u32> },
-    Mul { out: Slot, a: Slot, b: Slot },
-    Unary { out: Slot, op: Unary, x: Slot },
-    Binary { out: Slot, op: Binary, a: Slot, b: Slot },
-    IfElse { out: Slot, condition: Slot, then: Slot, otherwise: Slot },
+    AddRun {
+        out: Slot,
+        first: Slot,
+        weights: Range<u32>,
+    },
+    Mul {
+        out: Slot,
+        a: Slot,
+        b: Slot,
+    },
+    Unary {
+        out: Slot,
+        op: Unary,
+        x: Slot,
+    },
+    Binary {
+        out: Slot,
+        op: Binary,
+        a: Slot,
+        b: Slot,
+    },
+    IfElse {
+        out: Slot,
+        condition: Slot,
+        then: Slot,
+        otherwise: Slot,
+    },
     /// The options are a range of the program's table.
-    Pick { out: Slot, index: Slot, options: Range<u32> },
-    LogSumExp { out: Slot, terms: Range<u32> },
-    OfFamily { out: Slot, op: Op, operands: Range<u32> },
-    Call { out: Range<Slot>, call: u32, inputs: Range<u32> },
+    Pick {
+        out: Slot,
+        index: Slot,
+        options: Range<u32>,
+    },
+    LogSumExp {
+        out: Slot,
+        terms: Range<u32>,
+    },
+    OfFamily {
+        out: Slot,
+        op: Op,
+        operands: Range<u32>,
+    },
+    Call {
+        out: Range<Slot>,
+        call: u32,
+        inputs: Range<u32>,
+    },
 }
 
 #[derive(Default)]
@@ -59,7 +100,9 @@ pub fn of_family(op: Op, operands: &[f64], slopes: &mut [f64]) -> f64 {
         (Op::LogDensity(family), true) => family.log_density(operands[0], &operands[1..]),
         (Op::LogDensity(family), false) => family.log_density_gradient(operands[0], &operands[1..], slopes),
         (Op::LogInterval(family), true) => family.log_interval(operands[0], operands[1], &operands[2..]),
-        (Op::LogInterval(family), false) => family.log_interval_gradient(operands[0], operands[1], &operands[2..], slopes),
+        (Op::LogInterval(family), false) => {
+            family.log_interval_gradient(operands[0], operands[1], &operands[2..], slopes)
+        }
         (Op::Quantile(family), no_slopes) => {
             let (p, parameters) = (operands[0], &operands[1..]);
             let x = family.quantile(p, parameters);
@@ -97,7 +140,9 @@ impl Tape {
                 Step::Unary { out, op, x } => (out, op.apply(at(x))),
                 Step::Binary { out, op, a, b } => (out, op.apply(at(a), at(b))),
                 Step::IfElse { out, condition, .. } if at(condition).is_nan() => (out, f64::NAN),
-                Step::IfElse { out, condition, then, otherwise } => (out, at(if at(condition) != 0.0 { then } else { otherwise })),
+                Step::IfElse { out, condition, then, otherwise } => {
+                    (out, at(if at(condition) != 0.0 { then } else { otherwise }))
+                }
                 Step::Pick { out, index, ref options } => {
                     (out, picked(&table[span(options)], at(index)).map_or(f64::NAN, |slot| memory[slot]))
                 }
@@ -106,7 +151,9 @@ impl Tape {
                     let largest = terms.clone().fold(f64::MIN, f64::max);
                     (out, largest + terms.map(|term| (term - largest).exp()).sum::<f64>().ln())
                 }
-                Step::OfFamily { out, op, ref operands } => (out, of_family(op, &self.values(operands, memory), &mut [])),
+                Step::OfFamily { out, op, ref operands } => {
+                    (out, of_family(op, &self.values(operands, memory), &mut []))
+                }
                 Step::Call { ref out, call, ref inputs } => {
                     let call = &mut calls[call as usize];
                     call.input.clear();
@@ -163,7 +210,10 @@ impl Tape {
                 Step::OfFamily { out, op, ref operands } => {
                     let (values, mut slopes) = (self.values(operands, memory), [0.0; 6]);
                     of_family(op, &values, &mut slopes[..values.len()]);
-                    self.slots[span(operands)].iter().zip(slopes).for_each(|(&slot, slope)| pass(adjoints, out, slot, slope));
+                    self.slots[span(operands)]
+                        .iter()
+                        .zip(slopes)
+                        .for_each(|(&slot, slope)| pass(adjoints, out, slot, slope));
                 }
                 Step::Call { ref out, call, ref inputs } => {
                     let Call { evaluator, input, input_adjoint } = &mut calls[call as usize];

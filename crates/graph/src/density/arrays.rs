@@ -39,7 +39,9 @@ impl Writer<'_> {
                 self.multivariate_normal(x, mean, &precision)?;
             }
             (ArrayFamily::Wishart, &[scale, freedom]) => self.wishart(x, scale, freedom.as_constant()?)?,
-            (ArrayFamily::NormalMixture, &[means, precisions, weights]) => self.normal_mixture(x, means, precisions, weights),
+            (ArrayFamily::NormalMixture, &[means, precisions, weights]) => {
+                self.normal_mixture(x, means, precisions, weights)
+            }
             _ => return None,
         }
         Some(())
@@ -89,7 +91,8 @@ impl Writer<'_> {
             dense::cholesky(&mut factor, size).then_some(())?;
             // With precision L L', the elements of L'(x - mean) are standard normal.
             for (i, column) in factor.chunks_exact(size).enumerate() {
-                let parts: Vec<(f64, Term)> = (i..size).flat_map(|j| [(column[j], x[j]), (-column[j], mean[j])]).collect();
+                let parts: Vec<(f64, Term)> =
+                    (i..size).flat_map(|j| [(column[j], x[j]), (-column[j], mean[j])]).collect();
                 let whitened = self.graph.linear(0.0, &parts);
                 self.normal(whitened, Term::ZERO, Term::ONE);
                 self.constant(column[i].ln());
@@ -129,7 +132,8 @@ impl Writer<'_> {
     fn normal_mixture(&mut self, x: Term, means: Term, precisions: Term, weights: Term) {
         let mut components = Vec::new();
         for position in 0..self.graph.length(weights) {
-            let [mean, precision, weight] = [means, precisions, weights].map(|array| self.graph.element(array, position));
+            let [mean, precision, weight] =
+                [means, precisions, weights].map(|array| self.graph.element(array, position));
             let component = Site::of(Family::Normal, x, &[mean, precision]).log_density(self.graph);
             let log_weight = self.graph.log(weight);
             components.push(self.graph.add(component, log_weight));

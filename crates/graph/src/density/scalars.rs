@@ -146,7 +146,8 @@ impl Writer<'_> {
     }
 
     fn beta(&mut self, x: Term, a: Term, b: Term) {
-        let (first, second, total) = (self.graph.affine(-1.0, 1.0, a), self.graph.affine(-1.0, 1.0, b), self.graph.add(a, b));
+        let (first, second, total) =
+            (self.graph.affine(-1.0, 1.0, a), self.graph.affine(-1.0, 1.0, b), self.graph.add(a, b));
         self.positive(a);
         self.positive(b);
         self.log(first, x);

@@ -1,0 +1,49 @@
+//! Keeps constrained unknowns and their unconstrained coordinates in step.
+
+use polya_graph::UnknownId;
+use polya_tile::Evaluator;
+
+/// Both are in the state. Coordinates are the finer record: a probability may round to 1 while its logit is exact.
+#[derive(Clone)]
+pub struct Chart {
+    /// The unknowns that are not their own coordinates, each with its range.
+    pub unknowns: Vec<(UnknownId, f64, f64)>,
+    /// The coordinates that are not unknowns of the model.
+    pub coordinates: Vec<UnknownId>,
+    pub to_unknowns: Evaluator,
+    pub to_coordinates: Evaluator,
+}
+
+/// The nearest number that is strictly inside a range, and whose square and reciprocal are not zero.
+#[inline]
+pub fn inside(value: f64, lower: f64, upper: f64) -> f64 {
+    const TINY: f64 = 1e-300;
+    value.max(lower.next_up().max(lower + TINY)).min(upper.next_down().min(upper - TINY))
+}
+
+impl Chart {
+    /// Brings the coordinates up to date, if something else has moved the unknowns.
+    pub fn enter(&mut self, state: &mut [f64]) {
+        let values = self.to_unknowns.run(state);
+        let agrees = |(&(id, lower, upper), &value): (&(UnknownId, f64, f64), &f64)| {
+            !value.is_nan() && state[id as usize] == inside(value, lower, upper)
+        };
+        if !self.unknowns.iter().zip(values).all(agrees) {
+            self.place(state);
+        }
+    }
+
+    /// Computes the coordinates from the unknowns.
+    pub fn place(&mut self, state: &mut [f64]) {
+        for (&id, &value) in self.coordinates.iter().zip(self.to_coordinates.run(state)) {
+            state[id as usize] = value;
+        }
+    }
+
+    /// Computes the unknowns from the coordinates.
+    pub fn leave(&mut self, state: &mut [f64]) {
+        for (&(id, lower, upper), &value) in self.unknowns.iter().zip(self.to_unknowns.run(state)) {
+            state[id as usize] = inside(value, lower, upper);
+        }
+    }
+}

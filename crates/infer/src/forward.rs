@@ -1,0 +1,83 @@
+//! Draws sites from their own distributions, parents first.
+
+use std::sync::Arc;
+
+use polya_dist::{ArrayFamily, Rng};
+use polya_graph::{Graph, Law, Op, Site, Term, Values};
+
+use crate::{Kernel, SiteValues, Statistics};
+
+struct Script {
+    graph: Graph,
+    /// Each site, after the nodes that must be computed for it.
+    sites: Vec<(usize, Site)>,
+    nodes: Vec<Term>,
+}
+
+#[derive(Clone)]
+pub struct Forward {
+    script: Arc<Script>,
+    values: Values,
+    site: SiteValues,
+}
+
+/// Appends the nodes that `roots` need and that are not yet `seen`, operands first.
+pub fn unseen_nodes(graph: &Graph, roots: impl Iterator<Item = Term>, seen: &mut [bool], nodes: &mut Vec<Term>) {
+    let start = nodes.len();
+    let mut is_new = |term: &Term| term.node().is_some_and(|node| !std::mem::replace(&mut seen[node], true));
+    nodes.extend(roots.filter(&mut is_new));
+    let mut next = start;
+    while let Some(&term) = nodes.get(next) {
+        nodes.extend(graph.operands(term).iter().copied().filter(&mut is_new));
+        next += 1;
+    }
+    nodes[start..].sort_unstable();
+}
+
+impl Forward {
+    /// The unknowns in each site's value are drawn. Those that the sites read and do not draw come from the state.
+    pub fn new(graph: &Graph, sites: &[Site]) -> Forward {
+        let mut terms: Vec<Term> = sites.iter().flat_map(Site::terms).collect();
+        let graph = graph.extract(&mut terms);
+        let (mut terms, mut seen, mut nodes) = (terms.into_iter(), vec![false; graph.node_count()], Vec::new());
+        let schedule = |site: &Site| {
+            let site = site.map(|old| terms.next().unwrap_or(old));
+            unseen_nodes(&graph, site.inputs(), &mut seen, &mut nodes);
+            (nodes.len(), site)
+        };
+        let sites = sites.iter().map(schedule).collect();
+        Forward {
+            values: Values::new(&graph),
+            script: Arc::new(Script { graph, sites, nodes }),
+            site: SiteValues::default(),
+        }
+    }
+}
+
+impl Kernel for Forward {
+    fn step(&mut self, state: &mut [f64], rng: &mut Rng, _: &mut Statistics) {
+        let Script { graph, sites, nodes } = &*self.script;
+        let mut done = 0;
+        for (needed, site) in sites {
+            nodes[done..*needed].iter().for_each(|&node| self.values.update(graph, node, state));
+            done = *needed;
+            self.site.load(graph, &self.values, site);
+            let is_list = graph.op(site.value) == Some(Op::List);
+            let elements = if is_list { graph.operands(site.value) } else { std::slice::from_ref(&site.value) };
+            if site.observed && site.law == Law::Array(ArrayFamily::MvNormal) {
+                let mut value: Vec<f64> = elements.iter().map(|element| element.value()).collect();
+                let parameters = self.site.arrays();
+                polya_dist::draw_mv_normal_given(parameters[0], parameters[1], &mut value, rng);
+                drop(parameters);
+                self.site.value = value;
+            } else {
+                self.site.draw(site.law, rng);
+            }
+            for (&element, &value) in elements.iter().zip(&self.site.value) {
+                if let Some(id) = graph.as_unknown(element) {
+                    state[id as usize] = value;
+                }
+            }
+        }
+    }
+}

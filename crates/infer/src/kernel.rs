@@ -1,0 +1,73 @@
+//! What every way of updating unknowns can do.
+
+use polya_dist::Rng;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// What happened in one sweep. The fractional fields are NaN in a plan without NUTS.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Statistics {
+    pub divergent: bool,
+    /// A trajectory met values whose density is zero.
+    pub left_support: bool,
+    pub gradients: u32,
+    pub depth: u32,
+    pub step_size: f64,
+    pub accept: f64,
+    pub energy: f64,
+    pub log_density: f64,
+}
+
+impl Default for Statistics {
+    fn default() -> Statistics {
+        let [step_size, accept, energy, log_density] = [f64::NAN; 4];
+        Statistics {
+            divergent: false,
+            left_support: false,
+            gradients: 0,
+            depth: 0,
+            step_size,
+            accept,
+            energy,
+            log_density,
+        }
+    }
+}
+
+/// A move that leaves the posterior invariant once adaptation has finished. Each chain has a clone of its own.
+pub trait Kernel: dyn_clone::DynClone + Send + Sync {
+    fn step(&mut self, state: &mut [f64], rng: &mut Rng, statistics: &mut Statistics);
+
+    /// Improves a candidate start, in which this kernel's unknowns may have density zero.
+    fn initialise(&mut self, _state: &mut [f64], _rng: &mut Rng) {}
+
+    /// Says that adaptation will finish after this many more steps.
+    fn plan_warmup(&mut self, _steps: usize) {}
+
+    /// Whether more warm-up would not pay. It must come true in the end.
+    fn is_adapted(&self) -> bool {
+        true
+    }
+
+    fn finish_adaptation(&mut self) {}
+
+    /// Whatever later steps depend on, other than the state.
+    fn save(&self) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// Undoes `save`, on a fresh clone. `None` if the bytes are not this kernel's.
+    fn restore(&mut self, saved: &[u8], _state: &[f64]) -> Option<()> {
+        saved.is_empty().then_some(())
+    }
+}
+
+dyn_clone::clone_trait_object!(Kernel);
+
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("numbers and sequences of known length always serialise")
+}
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    postcard::from_bytes(bytes).ok()
+}

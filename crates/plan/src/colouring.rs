@@ -1,0 +1,49 @@
+//! Sorts unknowns into colours whose members are independent given the rest, so that they can move in lockstep.
+
+use polya_graph::{Graph, Scopes, Sum, Term, UnknownId};
+use polya_infer::{Colour, Domain};
+use polya_tile::{Evaluator, Program};
+use rustc_hash::FxHashMap;
+
+/// A part of the density that depends on more unknowns than this makes them all take turns.
+const WIDEST_SCOPE: usize = 24;
+
+/// Colours that together update each of `unknowns` once. `parts` add up to their log density.
+pub fn colours(graph: &mut Graph, unknowns: &[(UnknownId, Domain)], parts: &[Term]) -> Vec<Colour> {
+    let places: FxHashMap<UnknownId, u32> = unknowns.iter().map(|entry| entry.0).zip(0..).collect();
+    let scopes = Scopes::new(graph, WIDEST_SCOPE, |id| places.get(&id).copied());
+    let (mut own, mut shared) = (vec![Vec::new(); unknowns.len()], Sum::default());
+    for (weight, part) in parts.iter().flat_map(|&part| graph.parts(part).1) {
+        match scopes.of(part) {
+            Some(scope) => scope.iter().for_each(|&place| own[place as usize].push((weight, part))),
+            None => shared.add(weight, part),
+        }
+    }
+    let mut colour_of = vec![usize::MAX; unknowns.len()];
+    let mut members: Vec<Vec<usize>> = Vec::new();
+    for place in 0..unknowns.len() {
+        let mut taken = vec![false; members.len() + 1];
+        for &neighbour in own[place].iter().flat_map(|part| scopes.of(part.1).unwrap_or_default()) {
+            if let Some(taken) = taken.get_mut(colour_of[neighbour as usize]) {
+                *taken = true;
+            }
+        }
+        colour_of[place] = taken.iter().position(|taken| !taken).unwrap_or(members.len());
+        members.resize(members.len().max(colour_of[place] + 1), Vec::new());
+        members[colour_of[place]].push(place);
+    }
+    let shared = shared.take(graph);
+    let colour = |members: Vec<usize>| {
+        let conditional = |&place: &usize| {
+            let mut sum = Sum::default();
+            own[place].iter().for_each(|&(weight, part)| sum.add(weight, part));
+            sum.take(graph)
+        };
+        let mut outputs: Vec<Term> = members.iter().map(conditional).collect();
+        outputs.extend(Some(shared).filter(|shared| !shared.is_constant()));
+        let (ids, domains): (Vec<UnknownId>, Vec<Domain>) = members.iter().map(|&place| unknowns[place]).unzip();
+        let conditionals = Evaluator::new(Program::new(graph, &outputs, &ids));
+        Colour::new(ids, domains, conditionals, !shared.is_constant())
+    };
+    members.into_iter().map(colour).collect()
+}

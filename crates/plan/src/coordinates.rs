@@ -1,0 +1,243 @@
+//! Unconstrained coordinates for continuous unknowns, written as terms so that they simplify with the density.
+
+use polya_dist::{ArrayFamily, Family};
+use polya_graph::{
+    Binary, Density, Facts, Graph, Law, Network, Site, SiteId, Substitution, Sum, Term, Unary, UnknownId,
+};
+use polya_infer::Chart;
+use polya_math::ArrayFn;
+use rustc_hash::FxHashSet;
+
+use crate::planner::{Factor, Planner, evaluator};
+
+pub struct Coordinates {
+    /// Every coordinate. An unknown that ranges over the whole line is its own.
+    pub ids: Vec<UnknownId>,
+    /// Logs of the parts of the Jacobian, each with its site.
+    pub log_jacobians: Vec<(Term, SiteId)>,
+    /// Writes the unknowns in coordinates.
+    pub substitution: Substitution,
+    /// Each unknown that is not a coordinate, written in coordinates.
+    natural: Vec<(UnknownId, Term)>,
+    /// Each new coordinate, written in unknowns.
+    inverse: Vec<(UnknownId, Term)>,
+    /// Sites whose values lie within their bounds by construction.
+    inside: FxHashSet<SiteId>,
+}
+
+impl Coordinates {
+    /// `unknowns` must be in order, and hold all of a constrained array or none of it.
+    pub fn new(planner: &mut Planner, unknowns: &[UnknownId]) -> Coordinates {
+        Coordinates::with(planner, unknowns, |_, _, _| false)
+    }
+
+    /// `special` may give a site coordinates of its own, and says whether it has.
+    pub fn with(
+        planner: &mut Planner,
+        unknowns: &[UnknownId],
+        mut special: impl FnMut(&mut Coordinates, &mut Network, SiteId) -> bool,
+    ) -> Coordinates {
+        let (ids, log_jacobians, natural, inverse) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let substitution = Substitution::new(planner.marks(unknowns));
+        let mut chart =
+            Coordinates { ids, log_jacobians, substitution, natural, inverse, inside: FxHashSet::default() };
+        let mut is_factor = vec![false; planner.network.site_count()];
+        for factor in &planner.factors {
+            is_factor[factor.site() as usize] |= matches!(factor, Factor::Site(_));
+        }
+        let network = &mut planner.network;
+        let sites: Vec<(SiteId, UnknownId)> =
+            unknowns.iter().map(|&id| (network.unknowns()[id as usize].site, id)).collect();
+        for of_site in sites.chunk_by(|a, b| a.0 == b.0) {
+            let (id, site) = (of_site[0].0, network.site(of_site[0].0));
+            let own: Vec<Term> = of_site.iter().map(|entry| network.graph.unknown(entry.1)).collect();
+            match site.law {
+                _ if is_factor[id as usize] && special(&mut chart, network, id) => {}
+                Law::Scalar(_) => chart.scalar(network, id, &site, is_factor[id as usize]),
+                Law::Array(ArrayFamily::Dirichlet) => chart.simplex(&mut network.graph, id, &own),
+                Law::Array(ArrayFamily::Wishart | ArrayFamily::ScaledWishart) => {
+                    chart.matrix(&mut network.graph, id, site.value)
+                }
+                Law::Array(ArrayFamily::RandomWalk1) => chart.zero_sum(&mut network.graph, &own),
+                Law::Array(ArrayFamily::CarNormal) => chart.areas(&mut network.graph, &site),
+                _ => chart.ids.extend(of_site.iter().map(|entry| entry.1)),
+            }
+        }
+        chart
+    }
+
+    /// A new coordinate, whose value is `inverse` of the unknowns.
+    pub fn coordinate(&mut self, graph: &mut Graph, inverse: Term) -> Term {
+        let id = graph.unknown_count() as UnknownId;
+        self.ids.push(id);
+        self.inverse.push((id, inverse));
+        graph.new_unknown(Facts::REAL)
+    }
+
+    /// Says that `unknown` is `term` of the coordinates.
+    pub fn define(&mut self, graph: &Graph, unknown: Term, term: Term) {
+        self.substitution.set(unknown, term);
+        self.natural.extend(graph.as_unknown(unknown).map(|id| (id, term)));
+    }
+
+    fn scalar(&mut self, network: &mut Network, id: SiteId, site: &Site, is_factor: bool) {
+        let (x, own) = (site.value, network.unknowns_of(id).start);
+        let (fixed, graph) = (network.unknowns()[own as usize], &mut network.graph);
+        let (mut lower, mut upper) = (Term::from(fixed.lower), Term::from(fixed.upper));
+        // A site that was summed over may have bounds that depend on what was summed.
+        if is_factor {
+            self.inside.insert(id);
+            let support = match (site.law, &site.parameters[..]) {
+                (Law::Scalar(Family::Uniform), &[lower, upper]) => Some((lower, upper)),
+                (Law::Scalar(Family::Pareto), &[_, least]) => Some((least, Term::INFINITY)),
+                _ => None,
+            };
+            for (low, high) in support.into_iter().chain(site.bounds.map(|bounds| (bounds.lower, bounds.upper))) {
+                let is_implied = |end: Term, fixed: f64| end.is_constant() && fixed == graph.facts(low).lower;
+                lower = if is_implied(lower, lower.value()) { low } else { graph.binary(Binary::Max, lower, low) };
+                let is_implied = upper.is_constant() && upper.value() == graph.facts(high).upper;
+                upper = if is_implied { high } else { graph.binary(Binary::Min, upper, high) };
+            }
+        }
+        let (above, below) = (graph.sub(x, lower), graph.sub(upper, x));
+        let (low, high) = (self.substitution.apply(graph, lower), self.substitution.apply(graph, upper));
+        let (term, log_jacobian) = match (lower, upper) {
+            (Term::NEG_INFINITY, Term::INFINITY) => return self.ids.push(own),
+            (_, Term::INFINITY) | (Term::NEG_INFINITY, _) => {
+                let (distance, end, sign) =
+                    if upper == Term::INFINITY { (above, low, 1.0) } else { (below, high, -1.0) };
+                let log = graph.log(distance);
+                let u = self.coordinate(graph, log);
+                let distance = graph.exp(u);
+                (graph.linear(0.0, &[(1.0, end), (sign, distance)]), u)
+            }
+            _ => {
+                let (log_above, log_below) = (graph.log(above), graph.log(below));
+                let logit = graph.sub(log_above, log_below);
+                let u = self.coordinate(graph, logit);
+                let (share, width) = (graph.unary(Unary::Sigmoid, u), graph.sub(high, low));
+                let logs = [graph.log(width), graph.log(share), graph.log_complement(share)];
+                let distance = graph.mul(width, share);
+                (graph.add(low, distance), graph.sum(&logs))
+            }
+        };
+        self.define(graph, x, term);
+        self.log_jacobians.push((log_jacobian, id));
+    }
+
+    /// Stick-breaking, under which a Dirichlet's coordinates are independent.
+    fn simplex(&mut self, graph: &mut Graph, id: SiteId, shares: &[Term]) {
+        let mut rests = vec![Term::ZERO; shares.len()];
+        for k in (1..shares.len()).rev() {
+            rests[k - 1] = graph.add(rests[k], shares[k]);
+        }
+        let (mut log_rest, mut log_jacobian) = (Term::ZERO, Sum::default());
+        for (&share, &rest) in shares.iter().zip(&rests) {
+            let mut log_share = log_rest;
+            if rest != Term::ZERO {
+                let logs = [(1.0, graph.log(share)), (-1.0, graph.log(rest))];
+                let logit = graph.linear(0.0, &logs);
+                let u = self.coordinate(graph, logit);
+                let softplus = graph.unary(Unary::Softplus, u);
+                log_rest = graph.sub(log_rest, softplus);
+                log_share = graph.add(log_rest, u);
+            }
+            // The Jacobian is the product of all the shares.
+            log_jacobian.add(1.0, log_share);
+            let term = graph.exp(log_share);
+            self.define(graph, share, term);
+        }
+        self.log_jacobians.push((log_jacobian.take(graph), id));
+    }
+
+    /// `L L'`, where `L` is a unit lower triangle whose columns are scaled by exponentials.
+    fn matrix(&mut self, graph: &mut Graph, id: SiteId, value: Term) {
+        let elements = graph.elements(value);
+        let (size, root) = (elements.len().isqrt(), graph.apply(ArrayFn::Cholesky, &elements));
+        let (mut factor, mut log_jacobian) = (vec![Term::ZERO; elements.len()], Sum::default());
+        for column in 0..size {
+            let pivot = root[column * (size + 1)];
+            let log = graph.log(pivot);
+            let u = self.coordinate(graph, log);
+            let scale = graph.exp(u);
+            factor[column * (size + 1)] = scale;
+            log_jacobian.add(2.0 * (size - column) as f64, u);
+            for cell in (column + 1..size).map(|row| row + column * size) {
+                let ratio = graph.div(root[cell], pivot);
+                let ratio = self.coordinate(graph, ratio);
+                factor[cell] = graph.mul(ratio, scale);
+            }
+        }
+        let row = |i: usize| (0..size).map(|k| factor[i + k * size]).collect::<Vec<Term>>();
+        for (i, j) in (0..size).flat_map(|j| (j..size).map(move |i| (i, j))) {
+            let entry = graph.dot(&row(i), &row(j));
+            self.define(graph, elements[i + j * size], entry);
+        }
+        self.log_jacobians.push((log_jacobian.take(graph), id));
+    }
+
+    /// A reflection of one fewer free coordinates onto the plane where the values sum to zero.
+    fn zero_sum(&mut self, graph: &mut Graph, values: &[Term]) {
+        let Some((&last, rest)) = values.split_last() else { return };
+        let root = (values.len() as f64).sqrt();
+        let coordinate = |&value: &Term| {
+            let inverse = graph.linear(0.0, &[(1.0, value), (-1.0 / (root + 1.0), last)]);
+            self.coordinate(graph, inverse)
+        };
+        let free: Vec<Term> = rest.iter().map(coordinate).collect();
+        let total = graph.sum(&free);
+        for (&value, &u) in rest.iter().zip(&free) {
+            let term = graph.linear(0.0, &[(1.0, u), (-1.0 / (root * (root + 1.0)), total)]);
+            self.define(graph, value, term);
+        }
+        let term = graph.scale(-1.0 / root, total);
+        self.define(graph, last, term);
+    }
+
+    /// Each connected part of a map sums to zero.
+    fn areas(&mut self, graph: &mut Graph, site: &Site) {
+        let mut numbers = |position: usize| {
+            graph.elements(site.parameters[position]).iter().map(|term| term.value()).collect::<Vec<_>>()
+        };
+        let components = polya_dist::car_components(&numbers(0), &numbers(2));
+        let mut areas: Vec<(usize, Term)> = components.into_iter().zip(graph.elements(site.value)).collect();
+        areas.sort_unstable();
+        for component in areas.chunk_by(|a, b| a.0 == b.0) {
+            self.zero_sum(graph, &component.iter().map(|area| area.1).collect::<Vec<_>>());
+        }
+    }
+
+    /// Adds a factor, written in coordinates.
+    pub fn add(&mut self, density: &mut Density, network: &mut Network, factor: Factor) {
+        match factor {
+            Factor::Site(id) if self.inside.contains(&id) => {
+                let site = network.site(id);
+                let site = self.substitution.apply_to_site(&mut network.graph, &site);
+                density.add_site_inside(&mut network.graph, &site);
+            }
+            _ if self.natural.is_empty() => factor.add_to(density, network),
+            _ => factor.add_rewritten(density, network, &mut self.substitution),
+        }
+    }
+
+    /// The log density of the coordinates under `factors`; without the Jacobian, that of the unknowns.
+    pub fn log_density(&mut self, network: &mut Network, factors: &[Factor], jacobian: bool) -> Term {
+        let mut density = Density::default();
+        factors.iter().for_each(|&factor| self.add(&mut density, network, factor));
+        self.log_jacobians.iter().filter(|_| jacobian).for_each(|part| density.add(1.0, part.0));
+        density.take(&mut network.graph)
+    }
+
+    pub fn chart(&self, network: &Network) -> Chart {
+        let (unknowns, natural): (Vec<UnknownId>, Vec<Term>) = self.natural.iter().copied().unzip();
+        let (coordinates, inverse): (Vec<UnknownId>, Vec<Term>) = self.inverse.iter().copied().unzip();
+        let with_range =
+            |id: UnknownId| (id, network.unknowns()[id as usize].lower, network.unknowns()[id as usize].upper);
+        Chart {
+            unknowns: unknowns.into_iter().map(with_range).collect(),
+            coordinates,
+            to_unknowns: evaluator(&network.graph, &natural),
+            to_coordinates: evaluator(&network.graph, &inverse),
+        }
+    }
+}

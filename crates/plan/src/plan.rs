@@ -1,0 +1,66 @@
+//! A finished plan, and the chains that follow it.
+
+use polya_graph::{Graph, Network, Site, UnknownId};
+use polya_infer::Chain;
+
+use crate::planner::{Planner, Role};
+use crate::{Fault, RULES, rules, start};
+
+/// What was chosen for some unknowns, in a statistician's words.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub rule: &'static str,
+    pub method: String,
+    pub reason: String,
+    /// The relations whose unknowns these are.
+    pub relations: Vec<u32>,
+    pub unknowns: usize,
+    /// The rules that passed them over, and why.
+    pub declined: Vec<(&'static str, String)>,
+}
+
+pub struct Plan {
+    pub(crate) planner: Planner,
+    /// How much of the graph's unknowns a chain's state holds.
+    state_len: usize,
+    /// Copies of observed sites, with unknowns for their values.
+    pub(crate) replicates: Vec<Site>,
+}
+
+/// `without` names rules to leave out; `all` leaves only the fallbacks.
+pub fn plan(network: Network, without: &[String]) -> Result<Plan, Fault> {
+    if let Some(name) = without.iter().find(|name| *name != "all" && RULES.iter().all(|rule| rule.name != *name)) {
+        let names: Vec<&str> = RULES.iter().map(|rule| rule.name).collect();
+        let help = Some(format!("the rules are {}; `all` turns every one off", names.join(", ")));
+        return Err(Fault { message: format!("there is no rule named `{name}`"), help, site: None });
+    }
+    let mut planner = Planner::new(network, without);
+    rules::apply(&mut planner)?;
+    Ok(Plan { state_len: planner.network.graph.unknown_count(), planner, replicates: Vec::new() })
+}
+
+impl Plan {
+    pub fn network(&self) -> &Network {
+        &self.planner.network
+    }
+
+    pub fn graph_mut(&mut self) -> &mut Graph {
+        &mut self.planner.network.graph
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.planner.steps
+    }
+
+    /// The unknowns that kernels hold. The others are drawn again from these when they are recorded.
+    pub fn sampled(&self) -> Vec<UnknownId> {
+        self.planner.with_role(Role::Sampled).collect()
+    }
+
+    /// A chain at a valid start, which takes `inits` where they are given and possible.
+    pub fn chain(&self, seed: u64, number: u64, inits: &[(UnknownId, f64)]) -> Result<Chain, Fault> {
+        let (mut rng, mut kernels) = (polya_dist::rng(seed, number), self.planner.kernels.clone());
+        let state = start::search(&self.planner, self.state_len, inits, &mut kernels, &mut rng)?;
+        Ok(Chain::new(state, self.planner.roles.len(), kernels, rng, self.planner.least_warmup))
+    }
+}

@@ -1,0 +1,111 @@
+//! Computes monitored quantities from a draw, recovering whatever the posterior leaves out.
+
+use polya_dist::{Family, Rng};
+use polya_graph::{Facts, Graph, Law, Network, Site, SiteId, Term, UnknownId};
+use polya_infer::{Forward, Kernel, Statistics, unseen_nodes};
+use polya_tile::Evaluator;
+
+use crate::planner::{Role, evaluator};
+use crate::{Fault, Plan};
+
+#[derive(Clone)]
+pub struct Recorder {
+    /// Run in turn on a copy of the draw.
+    recoveries: Vec<Box<dyn Kernel>>,
+    state: Vec<f64>,
+    outputs: Evaluator,
+}
+
+impl Recorder {
+    fn new(graph: &Graph, mut recoveries: Vec<Box<dyn Kernel>>, forward: &[Site], terms: &[Term]) -> Recorder {
+        if !forward.is_empty() {
+            recoveries.push(Box::new(Forward::new(graph, forward)));
+        }
+        let state = vec![0.0; if recoveries.is_empty() { 0 } else { graph.unknown_count() }];
+        Recorder { recoveries, state, outputs: evaluator(graph, terms) }
+    }
+
+    /// `values` holds the model's unknowns by number, of which only the sampled or given ones are read.
+    pub fn record(&mut self, values: &[f64], rng: &mut Rng) -> &[f64] {
+        if self.recoveries.is_empty() {
+            return self.outputs.run(values);
+        }
+        self.state[..values.len()].copy_from_slice(values);
+        for recovery in &mut self.recoveries {
+            recovery.step(&mut self.state, rng, &mut Statistics::default());
+        }
+        self.outputs.run(&self.state)
+    }
+}
+
+/// Of `sites`, which come children first, those that `terms` need, parents first; and for each node whether it is read.
+fn needed(graph: &Graph, terms: &[Term], sites: impl Iterator<Item = Site>) -> (Vec<Site>, Vec<bool>) {
+    let (mut seen, mut nodes) = (vec![false; graph.node_count()], Vec::new());
+    unseen_nodes(graph, terms.iter().copied(), &mut seen, &mut nodes);
+    let mut chosen = Vec::new();
+    for site in sites {
+        let mut parts = graph.operands(site.value).iter().chain([&site.value]);
+        if parts.any(|part| part.node().is_some_and(|node| seen[node])) {
+            nodes.clear();
+            unseen_nodes(graph, site.inputs(), &mut seen, &mut nodes);
+            chosen.push(site);
+        }
+    }
+    chosen.reverse();
+    (chosen, seen)
+}
+
+impl Plan {
+    /// A recorder of scalar `terms`.
+    pub fn recorder(&mut self, terms: &[Term]) -> Recorder {
+        let planner = &mut self.planner;
+        let network = &planner.network;
+        let mut sites: Vec<SiteId> =
+            planner.with_role(Role::Forward).map(|id| network.unknowns()[id as usize].site).collect();
+        sites.dedup();
+        let site = |id: &SiteId| planner.redrawn.get(id).cloned().unwrap_or_else(|| network.site(*id));
+        let children_first = self.replicates.iter().rev().cloned().chain(sites.iter().rev().map(site));
+        let (forward, read) = needed(&network.graph, terms, children_first);
+        let is_read = |&id: &UnknownId| network.graph.unknown(id).node().is_some_and(|node| read[node]);
+        let first = planner.removals.iter().position(|removal| removal.unknowns().iter().any(is_read));
+        let removals = planner.removals[first.unwrap_or(planner.removals.len())..].iter().rev();
+        let recoveries = removals.map(|removal| removal.recovery(&mut planner.network)).collect();
+        Recorder::new(&planner.network.graph, recoveries, &forward, terms)
+    }
+
+    /// For each observed site, a fresh draw of its value to record: a scalar or a list. NaN where its law has no draws.
+    pub fn replicates(&mut self, sites: &[SiteId]) -> Vec<Term> {
+        let replicate = |&id: &SiteId| {
+            let site = self.planner.network.site(id);
+            let graph = &mut self.planner.network.graph;
+            let fresh: Vec<Term> = (0..graph.length(site.value)).map(|_| graph.new_unknown(Facts::ANY)).collect();
+            let value = if graph.is_array(site.value) { graph.list(&fresh) } else { fresh[0] };
+            self.replicates.push(Site { value, observed: false, ..site });
+            value
+        };
+        sites.iter().map(replicate).collect()
+    }
+}
+
+/// Draws from the prior, or from the predictive distribution given some unknowns.
+pub struct Simulator;
+
+impl Simulator {
+    /// A recorder of `terms` that draws every unknown that is not `given` from its parents.
+    pub fn recorder(
+        network: &mut Network,
+        given: &dyn Fn(UnknownId) -> bool,
+        terms: &[Term],
+    ) -> Result<Recorder, Fault> {
+        let drawn = network.sites().rev().filter(|(id, _)| !network.unknowns_of(*id).all(given)).map(|entry| entry.1);
+        let (forward, _) = needed(&network.graph, terms, drawn);
+        if let Some(site) = forward.iter().find(|site| site.law == Law::Scalar(Family::Flat)) {
+            return Err(Fault::at(
+                site.origin,
+                "nothing can be drawn from the improper prior `dflat`",
+                "give it a proper prior",
+            ));
+        }
+        Ok(Recorder::new(&network.graph, Vec::new(), &forward, terms))
+    }
+}

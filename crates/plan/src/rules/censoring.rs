@@ -1,0 +1,119 @@
+//! A value that is only known to lie in an interval is integrated out: its factor becomes a difference of cdfs.
+//!
+//! This covers `dinterval`, `dround`, `I(,)` and `C(,)`. The value is drawn within its interval when monitored.
+
+use polya_dist::Family;
+use polya_graph::{Binary, Bounds, Law, Network, Site, SiteId, Term, UnknownId};
+use polya_infer::{Forward, Kernel, unseen_nodes};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Rule;
+use crate::planner::{Factor, Planner, Removal, Role};
+
+pub const RULE: Rule = Rule { name: "censoring", summary: "integrates out censored values, as a difference of cdfs" };
+
+/// Each value's site with its interval for bounds, the site that observes it, and its log likelihood.
+struct Censored {
+    unknowns: Vec<UnknownId>,
+    sites: Vec<Site>,
+    likelihoods: Vec<(SiteId, Term)>,
+}
+
+impl Removal for Censored {
+    fn unknowns(&self) -> &[UnknownId] {
+        &self.unknowns
+    }
+
+    fn recovery(&self, network: &mut Network) -> Box<dyn Kernel> {
+        Box::new(Forward::new(&network.graph, &self.sites))
+    }
+
+    fn likelihoods(&self, _: &mut Network) -> Vec<(Vec<SiteId>, Term)> {
+        self.likelihoods.iter().map(|&(site, term)| (vec![site], term)).collect()
+    }
+}
+
+pub fn apply(planner: &mut Planner) {
+    let candidates = candidates(planner);
+    if candidates.is_empty() || !planner.allows(RULE.name) {
+        return;
+    }
+    let read = read_otherwise(planner, &candidates);
+    let mut censored = Censored { unknowns: Vec::new(), sites: Vec::new(), likelihoods: Vec::new() };
+    let (mut replaced, mut used) = (FxHashSet::default(), Vec::new());
+    for id in planner.with_role(Role::Open).collect::<Vec<_>>() {
+        let Some(observers) = candidates.get(&id) else { continue };
+        let own = planner.network.unknowns()[id as usize].site;
+        let site = planner.network.site(own);
+        match site.law {
+            _ if site.value.node().is_some_and(|node| read[node]) => used.push(id),
+            Law::Scalar(family) if family != Family::Flat => {
+                let (site, log_likelihood) = integrate(&mut planner.network, family, site, observers);
+                censored.unknowns.push(id);
+                censored.sites.push(site);
+                censored.likelihoods.push((observers.first().copied().unwrap_or(own), log_likelihood));
+                replaced.extend(observers.iter().copied().chain([own]));
+            }
+            _ => {}
+        }
+    }
+    planner.decline(RULE.name, &used, "other data depend on the censored value itself");
+    planner.factors.retain(|factor| !replaced.contains(&factor.site()));
+    planner.factors.extend(censored.likelihoods.iter().map(|&(site, term)| Factor::Term(term, site)));
+    let reason = "they are only known to lie in an interval, whose probability is a difference of cdfs";
+    planner.claim(RULE.name, &censored.unknowns, Role::Removed, "integrated out, and drawn when monitored", reason);
+    planner.removals.push(Box::new(censored));
+}
+
+/// Unknowns that are censored, each with the sites that say so.
+fn candidates(planner: &Planner) -> FxHashMap<UnknownId, Vec<SiteId>> {
+    let (network, mut candidates) = (&planner.network, FxHashMap::<UnknownId, Vec<SiteId>>::default());
+    for factor in &planner.factors {
+        let site = network.site(factor.site());
+        if site.law == Law::Within {
+            if let Some(id) = network.graph.as_unknown(site.parameters[0]) {
+                candidates.entry(id).or_default().push(factor.site());
+            }
+        } else if let Some(id) =
+            network.graph.as_unknown(site.value).filter(|_| site.bounds.is_some_and(|bounds| bounds.censors))
+        {
+            candidates.entry(id).or_default();
+        }
+    }
+    candidates
+}
+
+/// For each node, whether a factor reads it other than as the value that is censored.
+fn read_otherwise(planner: &Planner, candidates: &FxHashMap<UnknownId, Vec<SiteId>>) -> Vec<bool> {
+    let graph = &planner.network.graph;
+    let (mut read, mut nodes) = (vec![false; graph.node_count()], Vec::new());
+    for factor in &planner.factors {
+        let site = planner.network.site(factor.site());
+        let observes = site.law == Law::Within
+            && graph.as_unknown(site.parameters[0]).is_some_and(|id| candidates.contains_key(&id));
+        nodes.clear();
+        unseen_nodes(graph, site.inputs().skip(usize::from(observes)), &mut read, &mut nodes);
+    }
+    read
+}
+
+/// The site within the interval that all its observers leave, and the log probability of that interval.
+fn integrate(network: &mut Network, family: Family, site: Site, observers: &[SiteId]) -> (Site, Term) {
+    let own = site.bounds.unwrap_or(Bounds { lower: Term::NEG_INFINITY, upper: Term::INFINITY, censors: true });
+    let own_below = network.graph.just_below(family, own.lower);
+    let (mut below, mut upper) = (own_below, own.upper);
+    for &observer in observers {
+        let ends = network.site(observer).parameters;
+        below = network.graph.binary(Binary::Max, below, ends[1]);
+        upper = network.graph.binary(Binary::Min, upper, ends[2]);
+    }
+    let graph = &mut network.graph;
+    let mut log_likelihood = graph.log_interval(family, below, upper, &site.parameters);
+    if !own.censors {
+        let log_mass = graph.log_interval(family, own_below, own.upper, &site.parameters);
+        log_likelihood = graph.sub(log_likelihood, log_mass);
+    }
+    let whole_below = graph.unary(polya_graph::Unary::Floor, below);
+    let lower = if family.is_discrete() { graph.affine(1.0, 1.0, whole_below) } else { below };
+    (Site { bounds: Some(Bounds { lower, upper, censors: true }), ..site }, log_likelihood)
+}

@@ -1,0 +1,29 @@
+//! The rules, one to a file, and the order in which they are tried.
+
+mod censoring;
+mod exchange;
+mod nuts;
+mod predictive;
+mod single_site;
+
+use crate::Fault;
+use crate::planner::Planner;
+
+/// A rule that can be turned off.
+pub struct Rule {
+    pub name: &'static str,
+    pub summary: &'static str,
+}
+
+pub const RULES: &[Rule] = &[censoring::RULE, nuts::RULE];
+
+pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
+    // Rules that remove unknowns come first, since kernels are compiled from the factors that remain.
+    predictive::apply(planner)?;
+    censoring::apply(planner);
+    // Unknowns tied by a sum can make no other move.
+    exchange::apply(planner)?;
+    nuts::apply(planner);
+    single_site::apply(planner);
+    Ok(())
+}

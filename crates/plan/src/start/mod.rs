@@ -1,0 +1,126 @@
+//! The search for a start at which the posterior density is positive.
+
+mod guess;
+mod repair;
+
+use polya_dist::Rng;
+use polya_graph::{Term, UnknownId, Values};
+use polya_infer::{Kernel, SiteValues, unseen_nodes};
+
+use self::guess::Style;
+use crate::Fault;
+use crate::planner::{Factor, Planner, Role};
+
+/// Candidates are tried in these styles, the first few always and the rest until one is possible.
+const STYLES: [Style; 8] = [
+    Style { neutral: false, spread: 1.0 },
+    Style { neutral: true, spread: 1.0 },
+    Style { neutral: true, spread: 0.1 },
+    Style { neutral: false, spread: 0.1 },
+    Style { neutral: true, spread: 1e-3 },
+    Style { neutral: false, spread: 1e-3 },
+    Style { neutral: true, spread: 1e-6 },
+    Style { neutral: false, spread: 1e-6 },
+];
+const ALWAYS_TRIED: usize = 3;
+
+/// A state, and the graph's values there.
+struct Point<'a> {
+    planner: &'a Planner,
+    state: Vec<f64>,
+    values: Values,
+    site: SiteValues,
+    /// What the factors are computed from, operands first.
+    nodes: Vec<Term>,
+}
+
+impl Point<'_> {
+    fn update(&mut self, nodes: std::ops::Range<usize>) {
+        self.nodes[nodes].iter().for_each(|&node| self.values.update(&self.planner.network.graph, node, &self.state));
+    }
+
+    fn log_density(&mut self, factor: Factor) -> f64 {
+        match factor {
+            Factor::Term(term, _) => self.values.get(term),
+            Factor::Site(id) => {
+                let site = self.planner.network.site(id);
+                self.site.load(&self.planner.network.graph, &self.values, &site);
+                self.site.log_density(&site)
+            }
+        }
+    }
+
+    /// How many factors are zero, and the log of the others.
+    fn score(&mut self) -> (usize, f64) {
+        self.update(0..self.nodes.len());
+        let add = |(zeros, total), log: f64| if log.is_finite() { (zeros, total + log) } else { (zeros + 1, total) };
+        self.planner.factors.iter().map(|&factor| self.log_density(factor)).fold((0, 0.0), add)
+    }
+}
+
+pub fn search(
+    planner: &Planner,
+    state_len: usize,
+    inits: &[(UnknownId, f64)],
+    kernels: &mut [Box<dyn Kernel>],
+    rng: &mut Rng,
+) -> Result<Vec<f64>, Fault> {
+    let (network, graph) = (&planner.network, &planner.network.graph);
+    let (mut seen, mut nodes) = (vec![false; graph.node_count()], Vec::new());
+    let mut sites = Vec::new();
+    for id in (0..).zip(&planner.roles).filter(|entry| *entry.1 != Role::Forward).map(|entry| entry.0) {
+        let site = network.unknowns()[id].site;
+        if sites.last().is_none_or(|&(last, _)| last != site) {
+            unseen_nodes(graph, network.site(site).inputs(), &mut seen, &mut nodes);
+            sites.push((site, nodes.len()));
+        }
+    }
+    unseen_nodes(graph, planner.factors.iter().flat_map(|factor| factor.terms(network)), &mut seen, &mut nodes);
+    let mut point =
+        Point { planner, state: vec![0.0; state_len], values: Values::new(graph), site: SiteValues::default(), nodes };
+    let mut given = vec![f64::NAN; planner.roles.len()];
+    for &(id, value) in inits {
+        let unknown = network.unknowns()[id as usize];
+        if value < unknown.lower || value > unknown.upper || (unknown.discrete && value.fract() != 0.0) {
+            let message = format!("the initial value {value} is impossible for this element");
+            return Err(Fault::at(
+                network.site(unknown.site).origin,
+                message,
+                "leave it out: polya finds its own starting values",
+            ));
+        }
+        given[id as usize] =
+            if unknown.discrete { value } else { polya_infer::inside(value, unknown.lower, unknown.upper) };
+    }
+
+    let mut best = ((usize::MAX, 0.0), Vec::new());
+    for (tried, style) in STYLES.into_iter().enumerate() {
+        if tried >= ALWAYS_TRIED && best.0.0 == 0 {
+            break;
+        }
+        let mut done = 0;
+        for &(site, needed) in &sites {
+            point.update(done..needed);
+            done = needed;
+            point.guess(site, style, &given, rng);
+        }
+        kernels.iter_mut().for_each(|kernel| kernel.initialise(&mut point.state, rng));
+        let score = point.score();
+        if score.0 < best.0.0 || (score.0 == best.0.0 && score.1 > best.0.1) {
+            best = (score, point.state.clone());
+        }
+    }
+    point.state = best.1;
+    if best.0.0 > 0 {
+        point.repair(rng).map_err(|factor| impossible(planner, factor))?;
+    }
+    Ok(point.state)
+}
+
+fn impossible(planner: &Planner, factor: Factor) -> Fault {
+    Fault::at(
+        planner.network.site(factor.site()).origin,
+        "no values of the unknowns were found that make this element possible",
+        "check that the data can arise from the model; if they can, give starting values with `--inits`",
+    )
+}
