@@ -169,7 +169,10 @@ impl Family {
         let quantile = |law: &dyn Law| match p {
             0.0 => law.support().0,
             1.0 => law.support().1,
-            0.0..1.0 => law.quantile(Tails { lower: p.ln(), upper: (-p).ln_1p() }),
+            0.0..1.0 => {
+                let (bottom, top) = law.support();
+                law.quantile(Tails { lower: p.ln(), upper: (-p).ln_1p() }).clamp(bottom, top)
+            }
             _ => f64::NAN,
         };
         self.with_law(params, quantile).unwrap_or(f64::NAN)

@@ -108,7 +108,7 @@ impl Family {
         };
         let size = if self.check_parameter(index, -1.0).is_ok() { at.abs().max(1.0) } else { at };
         // A large shape moves the distribution by its own width in a step of about its square root.
-        let central = numerics::slope(f, at, 1e-3 * size.min(10.0 * size.sqrt()));
+        let central = numerics::slope(f, at, 1e-3 * size.min(5.0 * size.sqrt()));
         if central.is_finite() { central } else { (f(at + 1e-7) - f(at)) / 1e-7 }
     }
 

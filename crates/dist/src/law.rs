@@ -128,7 +128,7 @@ pub(crate) trait Law {
     #[inline]
     fn inside(&self, x: f64) -> f64 {
         let (mut bottom, mut top) = self.support();
-        if !self.is_discrete() {
+        if !self.is_discrete() && bottom.next_up() < top {
             // The reciprocal of a subnormal overflows, so those are avoided too.
             bottom = if bottom == 0.0 && top > 1e-300 { f64::MIN_POSITIVE } else { bottom.next_up() };
             top = top.next_down();

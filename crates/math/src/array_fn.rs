@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 pub enum ArrayFn {
     /// The lower factor of a symmetric positive definite matrix.
     Cholesky,
-    /// The inverse of a non-singular matrix.
+    /// The inverse of a symmetric positive definite matrix.
     Inverse,
     /// The log determinant of a symmetric positive definite matrix.
     LogDet,
@@ -56,10 +56,7 @@ impl ArrayFn {
             }
             Self::Inverse => {
                 output.copy_from_slice(input);
-                if !(symmetric() && dense::inverse_spd(output, n)) {
-                    output.copy_from_slice(input);
-                    (square && dense::inverse(output, n)).then_some(())?;
-                }
+                (symmetric() && dense::inverse_spd(output, n)).then_some(())?;
             }
             Self::LogDet => output[0] = symmetric().then(|| dense::log_det_spd(input, n))?,
             Self::MatrixExp => square.then(|| dense::expm(input, n, output))?,
@@ -67,23 +64,11 @@ impl ArrayFn {
                 output.copy_from_slice(input);
                 output.sort_unstable_by(f64::total_cmp);
             }
-            Self::Order => output
-                .iter_mut()
-                .zip(order(input))
-                .for_each(|(out, i)| *out = (i + 1) as f64),
-            Self::Rank => order(input)
-                .into_iter()
-                .zip(1..)
-                .for_each(|(i, rank)| output[i] = f64::from(rank)),
+            Self::Order => output.iter_mut().zip(order(input)).for_each(|(out, i)| *out = (i + 1) as f64),
+            Self::Rank => order(input).into_iter().zip(1..).for_each(|(i, rank)| output[i] = f64::from(rank)),
             Self::InterpLin => {
-                let Segment {
-                    left,
-                    right,
-                    share,
-                    knots,
-                } = Segment::find(input)?;
-                output[0] =
-                    input[left + knots] + share * (input[right + knots] - input[left + knots]);
+                let Segment { left, right, share, knots } = Segment::find(input)?;
+                output[0] = input[left + knots] + share * (input[right + knots] - input[left + knots]);
             }
         }
         Some(())
@@ -91,23 +76,15 @@ impl ArrayFn {
 
     /// Adds to `input_adjoint` the derivative of `output_adjoint . output` by the input. Where the
     /// input must be symmetric, the derivative is shared between its two triangles.
-    pub fn pull_back(
-        self,
-        input: &[f64],
-        output: &[f64],
-        output_adjoint: &[f64],
-        input_adjoint: &mut [f64],
-    ) {
+    pub fn pull_back(self, input: &[f64], output: &[f64], output_adjoint: &[f64], input_adjoint: &mut [f64]) {
         let n = input.len().isqrt();
         match self {
             Self::Cholesky => pull_back_cholesky(output, n, output_adjoint, input_adjoint),
             Self::Inverse => {
-                // -Y' G Y'
-                let mut transposed = Scratch::from_slice(output);
-                transpose(&mut transposed, n);
+                // -Y G Y
                 let (mut half, mut whole) = (scratch(n * n), scratch(n * n));
-                mat_mul(&transposed, output_adjoint, n, n, n, &mut half);
-                mat_mul(&half, &transposed, n, n, n, &mut whole);
+                mat_mul(output, output_adjoint, n, n, n, &mut half);
+                mat_mul(&half, output, n, n, n, &mut whole);
                 add_scaled(input_adjoint, -1.0, &whole);
             }
             Self::LogDet => {
@@ -117,10 +94,7 @@ impl ArrayFn {
                 }
             }
             Self::MatrixExp => pull_back_expm(input, n, output_adjoint, input_adjoint),
-            Self::Sort => order(input)
-                .into_iter()
-                .zip(output_adjoint)
-                .for_each(|(i, g)| input_adjoint[i] += g),
+            Self::Sort => order(input).into_iter().zip(output_adjoint).for_each(|(i, g)| input_adjoint[i] += g),
             Self::Order | Self::Rank => {}
             Self::InterpLin => {
                 if let Some(segment) = Segment::find(input) {
@@ -191,31 +165,16 @@ impl Segment {
         }
         let passed = input[1..=knots].partition_point(|&knot| knot <= input[0]);
         let (left, right) = (passed.max(1), (passed + 1).min(knots));
-        let share = if left == right {
-            0.0
-        } else {
-            (input[0] - input[left]) / (input[right] - input[left])
-        };
-        Some(Self {
-            left,
-            right,
-            share,
-            knots,
-        })
+        let share = if left == right { 0.0 } else { (input[0] - input[left]) / (input[right] - input[left]) };
+        Some(Self { left, right, share, knots })
     }
 
     fn pull_back(self, input: &[f64], adjoint: f64, input_adjoint: &mut [f64]) {
-        let Self {
-            left,
-            right,
-            share,
-            knots,
-        } = self;
+        let Self { left, right, share, knots } = self;
         input_adjoint[left + knots] += adjoint * (1.0 - share);
         input_adjoint[right + knots] += adjoint * share;
         if left != right {
-            let slope = adjoint * (input[right + knots] - input[left + knots])
-                / (input[right] - input[left]);
+            let slope = adjoint * (input[right + knots] - input[left + knots]) / (input[right] - input[left]);
             input_adjoint[0] += slope;
             input_adjoint[left] -= slope * (1.0 - share);
             input_adjoint[right] -= slope * share;

@@ -21,11 +21,7 @@ pub fn ln_bessel_k_and_slopes(order: f64, x: f64) -> (f64, f64, f64) {
     }
     let nu = order.abs();
     let curvature = x.hypot(nu);
-    let peak = if (nu / x).is_finite() {
-        (nu / x).asinh()
-    } else {
-        LN_2 + nu.ln() - x.ln()
-    };
+    let peak = if (nu / x).is_finite() { (nu / x).asinh() } else { LN_2 + nu.ln() - x.ln() };
     // curvature - nu, which is x exp(-peak).
     let excess = x * (x / (curvature + nu));
     let step = (0.4 / curvature.sqrt()).min(0.16);
@@ -45,9 +41,5 @@ pub fn ln_bessel_k_and_slopes(order: f64, x: f64) -> (f64, f64, f64) {
         }
     }
     let value = nu * peak - curvature + (0.5 * step * mass).ln();
-    (
-        value,
-        order.signum() * (peak + offset / mass),
-        -(curvature + height / mass) / x,
-    )
+    (value, order.signum() * (peak + offset / mass), -(curvature + height / mass) / x)
 }

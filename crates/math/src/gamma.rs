@@ -9,25 +9,15 @@ const ASYMPTOTIC: f64 = 10.0;
 /// Below this, terms of size `n ln n` cancel with an error under 1e-11.
 const CANCELS: f64 = 1024.0;
 /// The Bernoulli numbers B2, B4, ..., B16.
-const BERNOULLI: [f64; 8] = [
-    1.0 / 6.0,
-    -1.0 / 30.0,
-    1.0 / 42.0,
-    -1.0 / 30.0,
-    5.0 / 66.0,
-    -691.0 / 2730.0,
-    7.0 / 6.0,
-    -3617.0 / 510.0,
-];
+const BERNOULLI: [f64; 8] =
+    [1.0 / 6.0, -1.0 / 30.0, 1.0 / 42.0, -1.0 / 30.0, 5.0 / 66.0, -691.0 / 2730.0, 7.0 / 6.0, -3617.0 / 510.0];
 
 /// The sum over even `m` from 2 of `B_m / divisor(m) / x^(m - 2)`.
 #[inline(always)]
 fn bernoulli_series(x: f64, divisor: impl Fn(f64) -> f64) -> f64 {
     let w = 1.0 / (x * x);
     let terms = BERNOULLI.iter().enumerate().rev();
-    terms.fold(0.0, |sum, (i, b)| {
-        sum * w + b / divisor(2.0 * (i + 1) as f64)
-    })
+    terms.fold(0.0, |sum, (i, b)| sum * w + b / divisor(2.0 * (i + 1) as f64))
 }
 
 /// `ln |gamma(x)|`.
@@ -39,15 +29,12 @@ pub fn ln_gamma(x: f64) -> f64 {
 /// `ln gamma(n + 1)`, from a table for small whole numbers.
 #[inline]
 pub fn ln_factorial(n: f64) -> f64 {
-    static TABLE: LazyLock<[f64; 1024]> =
-        LazyLock::new(|| std::array::from_fn(|n| ln_gamma(n as f64 + 1.0)));
+    static TABLE: LazyLock<[f64; 1024]> = LazyLock::new(|| std::array::from_fn(|n| ln_gamma(n as f64 + 1.0)));
     let index = n as u32;
     match TABLE.get(index as usize) {
         Some(&value) if f64::from(index) == n => value,
         // The Taylor series, because 1 + n would round n away.
-        _ if n.abs() < 1e-5 => {
-            n * (-EULER_GAMMA + n * (PI * PI / 12.0 - n * 0.400_685_634_386_531_4))
-        }
+        _ if n.abs() < 1e-5 => n * (-EULER_GAMMA + n * (PI * PI / 12.0 - n * 0.400_685_634_386_531_4)),
         _ => ln_gamma(n + 1.0),
     }
 }
@@ -56,11 +43,7 @@ pub fn ln_factorial(n: f64) -> f64 {
 pub fn digamma(mut x: f64) -> f64 {
     if x <= 0.0 {
         let fraction = x - x.floor();
-        return if fraction > 0.0 {
-            digamma(1.0 - x) - PI / (PI * fraction).tan()
-        } else {
-            f64::NAN
-        };
+        return if fraction > 0.0 { digamma(1.0 - x) - PI / (PI * fraction).tan() } else { f64::NAN };
     }
     // The sum of 1 / x over the steps up is kept as a fraction, to divide only once.
     let (mut top, mut bottom) = (0.0, 1.0);
@@ -100,8 +83,7 @@ pub fn ln_beta(a: f64, b: f64) -> f64 {
     if large < ASYMPTOTIC {
         return ln_gamma(a) + ln_gamma(b) - ln_gamma(sum);
     }
-    let shared =
-        stirling_error(large) - stirling_error(sum) - (large - 0.5) * (small / large).ln_1p();
+    let shared = stirling_error(large) - stirling_error(sum) - (large - 0.5) * (small / large).ln_1p();
     if small < ASYMPTOTIC {
         shared + ln_gamma(small) + small * (1.0 - sum.ln())
     } else {
@@ -122,15 +104,13 @@ pub fn ln_choose(n: f64, k: f64) -> f64 {
     }
 }
 
-/// `k ln(k / mean) + mean - k`, without cancellation when the two are close.
-pub(crate) fn half_deviance(k: f64, mean: f64) -> f64 {
-    let s = (k - mean) / (k + mean);
+/// `k ln(k / mean) + mean - k`, without cancellation when the two are close. `gap` is `k - mean`.
+pub(crate) fn half_deviance(k: f64, mean: f64, gap: f64) -> f64 {
+    let s = gap / (k + mean);
     if s.abs() < 0.1 {
         // ln(k / mean) = 2 atanh(s)
-        let series = (1..=8)
-            .rev()
-            .fold(0.0, |sum, j| (sum + 1.0 / f64::from(2 * j + 1)) * s * s);
-        s * (k - mean + 2.0 * k * series)
+        let series = (1..=8).rev().fold(0.0, |sum, j| (sum + 1.0 / f64::from(2 * j + 1)) * s * s);
+        s * (gap + 2.0 * k * series)
     } else if (k / mean).is_normal() {
         k * (k / mean).ln() + mean - k
     } else {
@@ -144,7 +124,7 @@ pub fn ln_poisson_term(k: f64, mean: f64) -> f64 {
     if k < CANCELS {
         x_ln_y(k, mean) - mean - ln_factorial(k)
     } else {
-        -half_deviance(k, mean) - stirling_error(k) - LN_SQRT_2PI - 0.5 * k.ln()
+        -half_deviance(k, mean, k - mean) - stirling_error(k) - LN_SQRT_2PI - 0.5 * k.ln()
     }
 }
 
@@ -154,18 +134,15 @@ pub fn ln_poisson_term(k: f64, mean: f64) -> f64 {
 pub fn ln_binomial_term(a: f64, b: f64, p: f64, q: f64) -> f64 {
     let n = a + b;
     if a.min(b) >= CANCELS {
+        let gap = a * q - b * p;
         return stirling_error(n)
             - stirling_error(a)
             - stirling_error(b)
-            - half_deviance(a, n * p)
-            - half_deviance(b, n * q)
+            - half_deviance(a, n * p, gap)
+            - half_deviance(b, n * q, -gap)
             - LN_SQRT_2PI
             + 0.5 * (n / a / b).ln();
     }
-    let powers = if p < q {
-        x_ln_y(a, p) + x_ln_1p_y(b, -p)
-    } else {
-        x_ln_1p_y(a, -q) + x_ln_y(b, q)
-    };
+    let powers = if p < q { x_ln_y(a, p) + x_ln_1p_y(b, -p) } else { x_ln_1p_y(a, -q) + x_ln_y(b, q) };
     ln_choose(n, a.min(b)) + powers
 }

@@ -40,12 +40,7 @@ fn continued_fraction(first: f64, term: impl Fn(f64) -> (f64, f64)) -> f64 {
 /// Wald statistic `u`. The correction tends to `at_mean` as both vanish.
 fn saddle_point(half_deviance: f64, wald: f64, at_mean: f64) -> (f64, f64) {
     let root = (2.0 * half_deviance).sqrt().copysign(wald);
-    let z = root
-        + if root.abs() < 1e-3 {
-            at_mean
-        } else {
-            (wald / root).ln() / root
-        };
+    let z = root + if root.abs() < 1e-3 { at_mean } else { (wald / root).ln() / root };
     (ln_phi(z), ln_phi(-z))
 }
 
@@ -57,7 +52,7 @@ pub fn ln_incomplete_gamma(shape: f64, x: f64) -> (f64, f64) {
         NOTHING_ABOVE
     } else if shape > HUGE_SHAPE && (x / shape - 1.0).abs() < 0.01 {
         let sd = shape.sqrt();
-        saddle_point(half_deviance(shape, x), (x - shape) / sd, 1.0 / (3.0 * sd))
+        saddle_point(half_deviance(shape, x, shape - x), (x - shape) / sd, 1.0 / (3.0 * sd))
     } else if shape < 1.0 && x < 1.5 {
         // Every term is of the order of the shape, so Q is accurate however small that is.
         let (mut power, mut sum) = (1.0, 0.0);
@@ -77,9 +72,7 @@ pub fn ln_incomplete_gamma(shape: f64, x: f64) -> (f64, f64) {
     } else {
         let first = x - shape + 1.0;
         let fraction = continued_fraction(first, |n| (n * (shape - n), first + 2.0 * n));
-        swapped(from_lower(
-            ln_poisson_term(shape, x) + shape.ln() - fraction.ln(),
-        ))
+        swapped(from_lower(ln_poisson_term(shape, x) + shape.ln() - fraction.ln()))
     }
 }
 
@@ -96,11 +89,7 @@ pub fn ln_incomplete_beta(a: f64, b: f64, x: f64, y: f64) -> (f64, f64) {
     let gap = a * y - b * x;
     if a.min(b) > HUGE_SHAPE && gap.abs() < 0.01 * a.min(b) {
         let sd = (a / n * b).sqrt();
-        saddle_point(
-            half_deviance(a, n * x) + half_deviance(b, n * y),
-            -gap / sd,
-            (b - a) / n / (3.0 * sd),
-        )
+        saddle_point(half_deviance(a, n * x, gap) + half_deviance(b, n * y, -gap), -gap / sd, (b - a) / n / (3.0 * sd))
     } else if gap > x - y {
         from_lower(ln_beta_tail(a, b, x, y, gap))
     } else {
@@ -115,10 +104,7 @@ fn ln_beta_tail(a: f64, b: f64, x: f64, y: f64, gap: f64) -> f64 {
         let middle = a + (2.0 * m - 1.0);
         let shared = m * (b - m) * x / middle;
         let top = (a + (m - 1.0)) / middle * (a + b + (m - 1.0)) * x * shared;
-        (
-            top,
-            m + shared + (a + m) / (middle + 2.0) * (gap + 1.0 + m * (1.0 + y)),
-        )
+        (top, m + shared + (a + m) / (middle + 2.0) * (gap + 1.0 + m * (1.0 + y)))
     });
     ln_binomial_term(a, b, x, y) + (a / (a + b) * b / fraction).ln()
 }

@@ -8,9 +8,7 @@ pub fn symmetric_eigen(a: &mut [f64], n: usize, values: &mut [f64]) -> bool {
     if !a.iter().all(|x| x.is_finite()) {
         return false;
     }
-    let scale = a
-        .iter()
-        .fold(f64::MIN_POSITIVE, |most, x| x.abs().max(most));
+    let scale = a.iter().fold(f64::MIN_POSITIVE, |most, x| x.abs().max(most));
     let mut reduced: super::Scratch = a.iter().map(|x| x / scale).collect();
     let mut below = scratch(n);
     tridiagonalise(&mut reduced, n, a, &mut below);
@@ -19,31 +17,20 @@ pub fn symmetric_eigen(a: &mut [f64], n: usize, values: &mut [f64]) -> bool {
     let mut last = n.saturating_sub(1);
     let mut steps_left = 60 * n;
     while last > 0 {
-        let negligible = |i: usize| {
-            below[i].abs() <= 0.5 * f64::EPSILON * (values[i].abs() + values[i + 1].abs()) + 1e-100
-        };
-        let first = (0..last)
-            .rev()
-            .find(|&i| negligible(i))
-            .map_or(0, |i| i + 1);
+        let negligible =
+            |i: usize| below[i].abs() <= 0.5 * f64::EPSILON * (values[i].abs() + values[i + 1].abs()) + 1e-100;
+        let first = (0..last).rev().find(|&i| negligible(i)).map_or(0, |i| i + 1);
         if first == last {
             last -= 1;
         } else if steps_left == 0 {
             return false;
         } else {
             steps_left -= 1;
-            qr_step(
-                &mut values[first..=last],
-                &mut below[first..last],
-                &mut a[first * n..],
-                n,
-            );
+            qr_step(&mut values[first..=last], &mut below[first..last], &mut a[first * n..], n);
         }
     }
     for j in 0..n {
-        let least = (j..n)
-            .min_by(|&p, &q| values[p].total_cmp(&values[q]))
-            .unwrap_or(j);
+        let least = (j..n).min_by(|&p, &q| values[p].total_cmp(&values[q])).unwrap_or(j);
         values.swap(j, least);
         (0..n).for_each(|i| a.swap(i + j * n, i + least * n));
         values[j] *= scale;
@@ -87,16 +74,11 @@ fn tridiagonalise(a: &mut [f64], n: usize, basis: &mut [f64], below: &mut [f64])
 fn qr_step(diagonal: &mut [f64], below: &mut [f64], vectors: &mut [f64], n: usize) {
     let last = below.len();
     let (half_gap, corner) = (0.5 * (diagonal[last - 1] - diagonal[last]), below[last - 1]);
-    let shift =
-        diagonal[last] - corner * corner / (half_gap + half_gap.hypot(corner).copysign(half_gap));
+    let shift = diagonal[last] - corner * corner / (half_gap + half_gap.hypot(corner).copysign(half_gap));
     let (mut x, mut bulge) = (diagonal[0] - shift, below[0]);
     for k in 0..last {
         let r = x.hypot(bulge);
-        let (c, s) = if r == 0.0 {
-            (1.0, 0.0)
-        } else {
-            (x / r, bulge / r)
-        };
+        let (c, s) = if r == 0.0 { (1.0, 0.0) } else { (x / r, bulge / r) };
         if k > 0 {
             below[k - 1] = r;
         }

@@ -1,15 +1,13 @@
 //! Square matrices that need not be symmetric.
 
-use super::{Scratch, add_scaled, mat_mul, scratch, set_identity};
+use super::{Scratch, add_scaled, mat_mul, scratch};
 
 /// Replaces each column of `b` by the solution of `a x = b`, by Gaussian elimination with partial
 /// pivoting. Destroys `a`; returns false if it is singular.
 pub fn solve(a: &mut [f64], n: usize, b: &mut [f64]) -> bool {
     for j in 0..n {
         let size = |i: &usize| a[i + j * n].abs();
-        let row = (j..n)
-            .max_by(|p, q| size(p).total_cmp(&size(q)))
-            .unwrap_or(j);
+        let row = (j..n).max_by(|p, q| size(p).total_cmp(&size(q))).unwrap_or(j);
         let (head, later) = a.split_at_mut((j + 1) * n);
         let pivot = &mut head[j * n..];
         pivot.swap(j, row);
@@ -32,30 +30,12 @@ pub fn solve(a: &mut [f64], n: usize, b: &mut [f64]) -> bool {
     true
 }
 
-/// Inverts a square matrix in place; false, leaving rubbish, if it is singular.
-pub fn inverse(a: &mut [f64], n: usize) -> bool {
-    let mut factors = Scratch::from_slice(a);
-    set_identity(a, n);
-    solve(&mut factors, n, a)
-}
-
 /// `out = exp(a)`, by scaling, the Padé approximant of degree 7, and squaring.
 pub fn expm(a: &[f64], n: usize, out: &mut [f64]) {
-    const PADE: [f64; 8] = [
-        17_297_280.0,
-        8_648_640.0,
-        1_995_840.0,
-        277_200.0,
-        25_200.0,
-        1512.0,
-        56.0,
-        1.0,
-    ];
+    const PADE: [f64; 8] = [17_297_280.0, 8_648_640.0, 1_995_840.0, 277_200.0, 25_200.0, 1512.0, 56.0, 1.0];
     // The approximant is exact to rounding up to this 1-norm (Higham, 2005).
     const EXACT_NORM: f64 = 0.95;
-    let column_sums = a
-        .chunks_exact(n.max(1))
-        .map(|column| column.iter().map(|x| x.abs()).sum());
+    let column_sums = a.chunks_exact(n.max(1)).map(|column| column.iter().map(|x| x.abs()).sum());
     let norm: f64 = column_sums.max_by(f64::total_cmp).unwrap_or(0.0);
     if !norm.is_finite() {
         return out.fill(f64::NAN);
@@ -72,9 +52,7 @@ pub fn expm(a: &[f64], n: usize, out: &mut [f64]) {
     let sixth = product(&fourth, &square);
     let alternate_terms = |first: usize| {
         let mut sum = scratch(n * n);
-        sum.iter_mut()
-            .step_by(n + 1)
-            .for_each(|cell| *cell = PADE[first]);
+        sum.iter_mut().step_by(n + 1).for_each(|cell| *cell = PADE[first]);
         for (power, k) in [(&square, 2), (&fourth, 4), (&sixth, 6)] {
             add_scaled(&mut sum, PADE[first + k], power);
         }

@@ -6,7 +6,7 @@ mod eigen;
 mod general;
 
 pub use eigen::symmetric_eigen;
-pub use general::{expm, inverse, solve};
+pub use general::{expm, solve};
 
 /// Working space that stays off the heap up to 8 by 8.
 pub type Scratch = smallvec::SmallVec<[f64; 64]>;
@@ -39,13 +39,7 @@ pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
 /// Adds to `y` a combination of `count` columns, where column `k` starts at `columns[k * stride]`.
 /// Taking four at a time saves three quarters of the stores.
 #[inline(always)]
-fn add_columns(
-    y: &mut [f64],
-    columns: &[f64],
-    stride: usize,
-    count: usize,
-    factor: impl Fn(usize) -> f64,
-) {
+fn add_columns(y: &mut [f64], columns: &[f64], stride: usize, count: usize, factor: impl Fn(usize) -> f64) {
     let len = y.len();
     let column = |k: usize| &columns[k * stride..][..len];
     for k in (0..count / 4).map(|group| 4 * group) {
@@ -165,11 +159,7 @@ pub fn inverse_spd(a: &mut [f64], n: usize) -> bool {
 /// The log determinant of a symmetric matrix; NaN if it is not positive definite.
 pub fn log_det_spd(a: &[f64], n: usize) -> f64 {
     let mut l = Scratch::from_slice(a);
-    if cholesky(&mut l, n) {
-        log_det_from_cholesky(&l, n)
-    } else {
-        f64::NAN
-    }
+    if cholesky(&mut l, n) { log_det_from_cholesky(&l, n) } else { f64::NAN }
 }
 
 /// `out = a b`, where `a` is `rows` by `inner` and `b` is `inner` by `columns`.

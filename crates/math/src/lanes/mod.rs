@@ -3,7 +3,7 @@
 //! They lean on fused multiply-add, so call them from code compiled with that feature: without it
 //! they are right but slow. Every `if` here picks between two computed values and becomes a blend.
 
-mod coefficients;
+pub(crate) mod coefficients;
 
 use crate::LN_SQRT_2PI;
 use coefficients::*;
@@ -80,11 +80,7 @@ pub fn exp(x: f64) -> f64 {
 pub fn exp_m1(x: f64) -> f64 {
     let (k, r, half_scale) = reduce(at_most(at_least(x, -40.0), 710.0), -1.0);
     let small = reduced_exp_m1(r);
-    select(
-        k == 0.0,
-        small,
-        2.0 * small.mul_add(half_scale, half_scale - 0.5),
-    )
+    select(k == 0.0, small, 2.0 * small.mul_add(half_scale, half_scale - 0.5))
 }
 
 /// `(k, f)` such that the normal number `x` is `2^k (1 + f)`, with `1 + f` within `sqrt 2` of 1.
@@ -109,11 +105,7 @@ fn ln_of_parts(k: f64, f: f64) -> f64 {
 #[inline(always)]
 fn with_ln_limits(x: f64, value: f64) -> f64 {
     let value = select(x < f64::INFINITY, value, x);
-    select(
-        x <= 0.0,
-        select(x == 0.0, f64::NEG_INFINITY, f64::NAN),
-        value,
-    )
+    select(x <= 0.0, select(x == 0.0, f64::NEG_INFINITY, f64::NAN), value)
 }
 
 /// The natural logarithm.
@@ -135,14 +127,8 @@ pub fn ln_1p(x: f64) -> f64 {
 #[inline(always)]
 fn exp_as_ratio(x: f64) -> (f64, f64) {
     let (_, r, scale) = reduce(at_least(x, -746.0), 64.0);
-    let (even, odd) = (
-        polynomial(r * r, &TANH_BOTTOM),
-        polynomial(r * r, &TANH_TOP),
-    );
-    (
-        r.mul_add(odd, even) * scale * (1.0 / TWO_TO_64),
-        r.mul_add(-odd, even),
-    )
+    let (even, odd) = (polynomial(r * r, &TANH_BOTTOM), polynomial(r * r, &TANH_TOP));
+    (r.mul_add(odd, even) * scale * (1.0 / TWO_TO_64), r.mul_add(-odd, even))
 }
 
 /// `1 / (1 + e^-x)`.
@@ -168,7 +154,7 @@ pub fn softplus_and_sigmoid(x: f64) -> (f64, f64) {
     let z = s * s;
     let base = at_least(x, 0.0) + select(halve, LN_2, 0.0);
     let softplus = scaled.mul_add(inverse * z.mul_add(polynomial(z, &ATANH), 2.0), base);
-    (softplus, select(x < 0.0, top, bottom) * (divisor * inverse))
+    (softplus, at_most(select(x < 0.0, top, bottom) * (divisor * inverse), 1.0))
 }
 
 /// `ln gamma(x)` and its derivative, for `x >= 0`; NaN below. Where either is less than 1 in size,
@@ -178,10 +164,7 @@ pub fn ln_gamma_and_digamma(x: f64) -> (f64, f64) {
     let ln_x = ln(x);
     let inverse = 1.0 / x.abs();
 
-    let (first, second) = (
-        polynomial(x, &LN_GAMMA_BOTTOM),
-        polynomial(x, &DIGAMMA_BOTTOM),
-    );
+    let (first, second) = (polynomial(x, &LN_GAMMA_BOTTOM), polynomial(x, &DIGAMMA_BOTTOM));
     let shared = 1.0 / (first * second);
     let ratio = polynomial(x, &LN_GAMMA_TOP) * second * shared;
     let near = (x * (x - 1.0)).mul_add(ratio, -ln_x);
@@ -193,10 +176,7 @@ pub fn ln_gamma_and_digamma(x: f64) -> (f64, f64) {
     let far_slope = w.mul_add(-polynomial(w, &DIGAMMA_TAIL), inverse.mul_add(-0.5, ln_x));
 
     let is_near = (0.0..6.0).contains(&x);
-    (
-        select(is_near, near, far),
-        select(is_near, near_slope, far_slope),
-    )
+    (select(is_near, near, far), select(is_near, near_slope, far_slope))
 }
 
 /// The log of the standard normal cdf, and its derivative.
