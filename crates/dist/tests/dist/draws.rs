@@ -80,8 +80,13 @@ fn rejection_samplers_give_each_count_its_mass() {
     use Family::{Binomial, Poisson};
     const DRAWS: u32 = 2_000_000;
     let (mut faults, mut rng) = (Faults::default(), rng(8, 0));
-    let laws: [(Family, &[f64]); 5] =
-        [(Poisson, &[10.0]), (Poisson, &[47.3]), (Binomial, &[0.5, 20.0]), (Binomial, &[0.011, 1000.0]), (Binomial, &[0.7, 90.0])];
+    let laws: [(Family, &[f64]); 5] = [
+        (Poisson, &[10.0]),
+        (Poisson, &[47.3]),
+        (Binomial, &[0.5, 20.0]),
+        (Binomial, &[0.011, 1000.0]),
+        (Binomial, &[0.7, 90.0]),
+    ];
     for (family, params) in laws {
         let mut counts = [0.0; 128];
         (0..DRAWS).for_each(|_| counts[family.draw(params, &mut rng) as usize] += 1.0);

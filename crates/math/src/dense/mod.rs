@@ -125,24 +125,22 @@ pub fn log_det_from_cholesky(l: &[f64], n: usize) -> f64 {
 
 /// Replaces `L` by the whole inverse of `L L'`.
 pub fn inverse_from_cholesky(l: &mut [f64], n: usize) {
-    // Column j of the inverse of L needs only columns j and later of L.
-    for j in 0..n {
+    // Takahashi's recurrence: each column of the inverse comes from the finished block after it.
+    for j in (0..n).rev() {
         let (head, later) = l.split_at_mut((j + 1) * n);
-        let column = &mut head[j * n..];
-        let inverse = 1.0 / column[j];
-        column[j..].iter_mut().for_each(|cell| *cell *= -inverse);
-        column[j] = inverse;
-        for (k, next) in (j + 1..n).zip(later.chunks_exact(n)) {
-            let x = column[k] / next[k];
-            column[k] = x;
-            add_scaled(&mut column[k + 1..], -x, &next[k + 1..]);
+        let (diagonal, column) = head[j * n + j..].split_at_mut(1);
+        let inverse = 1.0 / diagonal[0];
+        diagonal[0] = inverse * inverse;
+        if column.is_empty() {
+            continue;
         }
-    }
-    for j in 0..n {
-        for i in j..n {
-            let cell = dot(&l[i * n + i..(i + 1) * n], &l[j * n + i..(j + 1) * n]);
-            l[i + j * n] = cell;
-            l[j + i * n] = cell;
+        // Row j, above the diagonal, holds the column of L meanwhile.
+        for (k, cell) in column.iter_mut().enumerate() {
+            later[j + k * n] = -inverse * std::mem::take(cell);
+        }
+        add_columns(column, &later[j + 1..], n, n - j - 1, |k| later[j + k * n]);
+        for (k, &cell) in column.iter().enumerate() {
+            diagonal[0] += cell * std::mem::replace(&mut later[j + k * n], cell);
         }
     }
 }
