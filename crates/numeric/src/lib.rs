@@ -1,1 +1,10 @@
 //! Algorithms that know no model: NUTS, L-BFGS, variable elimination, sparse Gaussians.
+
+pub mod elimination;
+mod lanes;
+pub mod nuts;
+pub mod optimize;
+mod target;
+
+pub use nuts::{Nuts, Transition};
+pub use target::Target;

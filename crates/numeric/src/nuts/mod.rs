@@ -1,0 +1,224 @@
+//! The No-U-Turn sampler, with a warm-up that ends when more would not pay.
+
+mod fit;
+mod metric;
+mod mixing;
+mod secants;
+mod step_size;
+mod trajectory;
+mod warmup;
+
+use polya_dist::Rng;
+use serde::{Deserialize, Serialize};
+
+use crate::Target;
+use metric::Metric;
+use mixing::Mixing;
+use secants::Recorder;
+use step_size::StepSize;
+use trajectory::{Dynamics, Outcome, State, Stop, Workspace};
+use warmup::{Tuning, Warmup};
+
+/// The depth at which a trajectory is cut short after warm-up.
+pub const MOST_DEPTH: u32 = trajectory::MOST_DEPTH;
+/// How often a transition that is approaching the bulk tries again with a smaller step.
+const RETRIES: u32 = 12;
+
+/// What happened in one transition.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Transition {
+    /// Calls of the target.
+    pub gradients: u32,
+    /// The integrator's error in the energy blew up.
+    pub divergent: bool,
+    /// The trajectory was stopped by a log density that was not finite.
+    pub left_support: bool,
+    /// Completed doublings.
+    pub depth: u32,
+    pub accept: f64,
+    pub step_size: f64,
+    /// The Hamiltonian at the draw.
+    pub energy: f64,
+    /// At the draw. It is not finite only if the starting position was outside the support.
+    pub log_density: f64,
+}
+
+/// One chain's sampler for one block of coordinates. It adapts until [`Nuts::finish_adaptation`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Nuts {
+    dim: usize,
+    gradient_cost: f64,
+    state: State,
+    /// Whether `state` holds the target's answer at its position.
+    evaluated: bool,
+    tuning: Tuning,
+    warmup: Option<Box<Warmup>>,
+    mixing: Mixing,
+    #[serde(skip)]
+    work: Workspace,
+}
+
+impl Nuts {
+    /// For a target whose gradient costs a few operations a coordinate.
+    pub fn new(dim: usize) -> Self {
+        Self::with_gradient_cost(dim, 200.0 + 10.0 * dim as f64)
+    }
+
+    /// `gradient_cost` is a count of operations in rough nanoseconds. The dearer the gradient, the
+    /// more is spent on the metric.
+    pub fn with_gradient_cost(dim: usize, gradient_cost: f64) -> Self {
+        Self {
+            dim,
+            gradient_cost,
+            state: State::new(dim),
+            evaluated: false,
+            tuning: Tuning { metric: Metric::diagonal(&vec![1.0; dim]), step: StepSize::new(0.5) },
+            warmup: Some(Box::new(Warmup::new(dim, gradient_cost))),
+            mixing: Mixing::new(dim),
+            work: Workspace::default(),
+        }
+    }
+
+    /// Moves `position` by one transition. `target_changed` says that the target may differ from
+    /// that of the last call, as in a Gibbs sweep; a changed position is noticed without it.
+    pub fn transition(
+        &mut self,
+        target: &mut dyn Target,
+        position: &mut [f64],
+        target_changed: bool,
+        rng: &mut Rng,
+    ) -> Transition {
+        let dim = self.dim;
+        let mut gradients = 0;
+        if target_changed || !self.evaluated || self.state.position[..dim] != *position {
+            gradients += 1;
+            let log_density = self.evaluate(target, position);
+            if !self.evaluated || dim == 0 {
+                let left_support = !self.evaluated;
+                return Transition { gradients, left_support, log_density, ..Transition::default() };
+            }
+        }
+        self.work.prepare(dim);
+        let (outcome, step_size) = self.trajectory(target, rng, &mut gradients);
+        if outcome.moved {
+            std::mem::swap(&mut self.state, &mut self.work.chosen);
+        }
+        self.mixing.push(position, &self.state.position, gradients);
+        position.copy_from_slice(&self.state.position[..dim]);
+        if let Some(warmup) = &mut self.warmup {
+            warmup.learn(&outcome, self.state.log_density, &mut self.tuning, &mut self.mixing);
+        }
+        Transition {
+            gradients,
+            divergent: outcome.stop == Stop::Diverged,
+            left_support: outcome.stop == Stop::LeftSupport,
+            depth: outcome.depth,
+            accept: outcome.accept,
+            step_size,
+            energy: outcome.energy,
+            log_density: self.state.log_density,
+        }
+    }
+
+    fn evaluate(&mut self, target: &mut dyn Target, position: &[f64]) -> f64 {
+        let gradient = &mut self.state.gradient[..self.dim];
+        let log_density = target.log_density_gradient(position, gradient);
+        self.evaluated = log_density.is_finite() && gradient.iter().all(|g| g.is_finite());
+        if self.evaluated {
+            self.state.position[..self.dim].copy_from_slice(position);
+            self.state.log_density = log_density;
+        } else {
+            gradient.fill(0.0);
+        }
+        log_density
+    }
+
+    /// Runs a trajectory from the state, and returns it with its step size.
+    fn trajectory(&mut self, target: &mut dyn Target, rng: &mut Rng, gradients: &mut u32) -> (Outcome, f64) {
+        let Self { tuning, state, work, .. } = self;
+        let Some(warmup) = &mut self.warmup else {
+            let step = tuning.step.value;
+            let dynamics = Dynamics { metric: &tuning.metric, step, most_depth: MOST_DEPTH };
+            let outcome = trajectory::run(work, &dynamics, state, target, None, rng);
+            *gradients += outcome.leapfrogs;
+            return (outcome, step);
+        };
+        if warmup.is_fresh() {
+            // A unit away from the centre of a Gaussian, the gradient is the inverse variance.
+            let scale = |g: &f64| g.abs().clamp(1.0, 1e100).sqrt().recip();
+            tuning.metric = Metric::diagonal(&state.gradient[..self.dim].iter().map(scale).collect::<Vec<_>>());
+        }
+        let mut retries = if warmup.is_approaching() { RETRIES } else { 0 };
+        let (stride, most_depth) = (warmup.stride(), warmup.most_depth);
+        let unit = warmup.is_approaching().then(|| tuning.metric.variance());
+        let mut recorder = Recorder { secants: &mut warmup.secants, stride, unit };
+        loop {
+            let step = tuning.step.value;
+            let dynamics = Dynamics { metric: &tuning.metric, step, most_depth };
+            let outcome = trajectory::run(work, &dynamics, state, target, Some(&mut recorder), rng);
+            *gradients += outcome.leapfrogs;
+            if outcome.moved {
+                recorder.draw(state, &work.chosen);
+            }
+            if outcome.moved || outcome.accept > 0.05 || retries == 0 {
+                return (outcome, step);
+            }
+            retries -= 1;
+            tuning.step.scale(0.3);
+        }
+    }
+
+    /// Says that [`Nuts::finish_adaptation`] will come after this many more transitions.
+    pub fn plan_warmup(&mut self, transitions: usize) {
+        if let Some(warmup) = &mut self.warmup {
+            warmup.remaining = Some(u32::try_from(transitions).unwrap_or(u32::MAX));
+        }
+    }
+
+    /// Whether more warm-up would not pay. It becomes true within about 1,700 transitions.
+    pub fn is_adapted(&self) -> bool {
+        self.dim == 0 || self.warmup.as_ref().is_none_or(|warmup| warmup.is_adapted())
+    }
+
+    /// Whether the chain has stopped climbing towards the bulk of the target.
+    pub fn has_arrived(&self) -> bool {
+        self.dim == 0 || self.warmup.as_ref().is_none_or(|warmup| !warmup.is_approaching())
+    }
+
+    /// Fixes the metric and the step size. Only later transitions leave the target invariant.
+    pub fn finish_adaptation(&mut self) {
+        if let Some(earlier) = self.warmup.take().and_then(|warmup| warmup.finish(&self.tuning)) {
+            self.tuning = earlier;
+        }
+    }
+
+    /// Forgets all that was learnt, for when the coordinates change their meaning. A planned end of
+    /// warm-up stands.
+    pub fn restart_adaptation(&mut self) {
+        let remaining = self.warmup.as_ref().and_then(|warmup| warmup.remaining);
+        *self = Self::with_gradient_cost(self.dim, self.gradient_cost);
+        if let Some(transitions) = remaining {
+            self.plan_warmup(transitions as usize);
+        }
+    }
+
+    /// The gradient at the latest draw.
+    pub fn gradient(&self) -> &[f64] {
+        &self.state.gradient[..self.dim]
+    }
+
+    pub fn step_size(&self) -> f64 {
+        self.tuning.step.value
+    }
+
+    /// How many directions the metric corrects beside the scale of each coordinate.
+    pub fn metric_rank(&self) -> usize {
+        self.tuning.metric.rank()
+    }
+
+    /// A rough cost of the slowest coordinate, from its recent jumps; `None` until some ten draws
+    /// have come from the bulk. It is too low when mixing is slower than the run is long.
+    pub fn gradients_per_effective_draw(&self) -> Option<f64> {
+        (self.mixing.count() >= 8.0 && self.has_arrived()).then(|| self.mixing.gradients_per_effective_draw())
+    }
+}

@@ -1,0 +1,5 @@
+mod chains;
+mod elimination;
+mod nuts;
+mod optimize;
+mod shelf;
