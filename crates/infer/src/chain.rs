@@ -1,6 +1,7 @@
 //! One Markov chain: a state, and the kernels that sweep over it.
 
 use polya_dist::Rng;
+use polya_graph::UnknownId;
 
 use crate::{Kernel, Statistics, decode, encode};
 
@@ -50,6 +51,12 @@ impl Chain {
     /// The model's unknowns, by number. Only those that kernels hold are current.
     pub fn values(&self) -> &[f64] {
         &self.state[..self.unknowns]
+    }
+
+    /// Puts unknowns at other values, which must have a positive density.
+    pub fn move_to(&mut self, values: &[(UnknownId, f64)]) {
+        values.iter().for_each(|&(id, value)| self.state[id as usize] = value);
+        self.kernels.iter_mut().for_each(|kernel| kernel.moved(&self.state));
     }
 
     pub fn save(&self) -> Vec<u8> {

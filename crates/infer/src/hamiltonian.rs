@@ -4,8 +4,9 @@ use polya_dist::Rng;
 use polya_graph::UnknownId;
 use polya_numeric::{Nuts, Target};
 use polya_tile::Evaluator;
+use serde::{Deserialize, Serialize};
 
-use crate::{Chart, Kernel, Statistics, decode, encode};
+use crate::{Centring, Chart, Kernel, Statistics, decode, encode};
 
 /// A program with a gradient, as a target.
 #[derive(Clone)]
@@ -27,7 +28,22 @@ pub struct Hamiltonian {
     shares_sweep: bool,
     position: Vec<f64>,
     nuts: Nuts,
+    centrings: Vec<Centring>,
+    learning: Learning,
 }
+
+/// How far the centrings have come.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Learning {
+    steps: u32,
+    steps_since_arrival: u32,
+    /// The step at which learning must end, to leave the rest of a planned warm-up to the metric.
+    deadline: Option<u32>,
+    finished: bool,
+}
+
+/// Centrings average over this many draws from the bulk of the posterior.
+const CENTRING_DRAWS: u32 = 12;
 
 impl Hamiltonian {
     /// `density` varies in `coordinates`.
@@ -40,16 +56,38 @@ impl Hamiltonian {
             density: LogDensity(density),
             shares_sweep,
             nuts,
+            centrings: Vec::new(),
+            learning: Learning { finished: true, ..Learning::default() },
+        }
+    }
+
+    pub fn with_centrings(self, centrings: Vec<Centring>) -> Hamiltonian {
+        Hamiltonian { learning: Learning { finished: centrings.is_empty(), ..Learning::default() }, centrings, ..self }
+    }
+
+    fn learn_centrings(&mut self, state: &mut [f64], rng: &mut Rng) {
+        let learning = &mut self.learning;
+        learning.steps += 1;
+        learning.steps_since_arrival += u32::from(learning.steps_since_arrival > 0 || self.nuts.has_arrived());
+        let weight = 1.0 / f64::from(learning.steps.min(2) + learning.steps_since_arrival);
+        self.centrings.iter_mut().for_each(|centring| centring.learn(state, weight, rng));
+        if learning.steps_since_arrival == CENTRING_DRAWS || learning.steps >= learning.deadline.unwrap_or(150) {
+            learning.finished = true;
+            self.nuts.restart_adaptation();
         }
     }
 }
 
 impl Kernel for Hamiltonian {
     fn step(&mut self, state: &mut [f64], rng: &mut Rng, statistics: &mut Statistics) {
+        let learns = !self.learning.finished;
+        if learns {
+            self.learn_centrings(state, rng);
+        }
         self.chart.enter(state);
         self.density.0.load(state);
         self.position.iter_mut().zip(&self.coordinates).for_each(|(value, &id)| *value = state[id as usize]);
-        let transition = self.nuts.transition(&mut self.density, &mut self.position, self.shares_sweep, rng);
+        let transition = self.nuts.transition(&mut self.density, &mut self.position, self.shares_sweep || learns, rng);
         self.position.iter().zip(&self.coordinates).for_each(|(&value, &id)| state[id as usize] = value);
         self.chart.leave(state);
         *statistics = Statistics {
@@ -65,23 +103,26 @@ impl Kernel for Hamiltonian {
     }
 
     fn plan_warmup(&mut self, steps: usize) {
+        self.learning.deadline = Some(self.learning.steps + (steps / 3).min(150) as u32);
         self.nuts.plan_warmup(steps);
     }
 
     fn is_adapted(&self) -> bool {
-        self.nuts.is_adapted()
+        self.learning.finished && self.nuts.is_adapted()
     }
 
     fn finish_adaptation(&mut self) {
+        self.learning.finished = true;
         self.nuts.finish_adaptation();
     }
 
     fn save(&self) -> Vec<u8> {
-        encode(&self.nuts)
+        encode(&(&self.nuts, self.learning))
     }
 
     fn restore(&mut self, saved: &[u8], _: &[f64]) -> Option<()> {
-        self.nuts = decode(saved).filter(|nuts: &Nuts| nuts.gradient().len() == self.position.len())?;
+        (self.nuts, self.learning) =
+            decode(saved).filter(|saved: &(Nuts, _)| saved.0.gradient().len() == self.position.len())?;
         Some(())
     }
 }

@@ -41,6 +41,9 @@ pub trait Kernel: dyn_clone::DynClone + Send + Sync {
     /// Improves a candidate start, in which this kernel's unknowns may have density zero.
     fn initialise(&mut self, _state: &mut [f64], _rng: &mut Rng) {}
 
+    /// Says that this kernel's own unknowns were changed from outside the sweep.
+    fn moved(&mut self, _state: &[f64]) {}
+
     /// Says that adaptation will finish after this many more steps.
     fn plan_warmup(&mut self, _steps: usize) {}
 

@@ -34,6 +34,11 @@ pub trait Removal: Send + Sync {
     /// A kernel that draws them exactly, given the sampled unknowns and those of later removals.
     fn recovery(&self, network: &mut Network) -> Box<dyn Kernel>;
 
+    /// A kernel that gives them their jointly most probable values, where they are discrete.
+    fn most_probable(&self, network: &mut Network) -> Box<dyn Kernel> {
+        self.recovery(network)
+    }
+
     /// Observed sites that go together once these unknowns are summed out, with their joint log likelihood.
     fn likelihoods(&self, _network: &mut Network) -> Vec<(Vec<SiteId>, Term)> {
         Vec::new()
@@ -57,10 +62,10 @@ pub struct Planner {
     /// In the order of a sweep.
     pub kernels: Vec<Box<dyn Kernel>>,
     pub removals: Vec<Box<dyn Removal>>,
-    /// Forward sites that are drawn otherwise than the model states, such as within a censoring interval.
-    pub redrawn: FxHashMap<SiteId, Site>,
     /// Sweeps that a chain makes at least before warm-up may end.
     pub least_warmup: u64,
+    /// Whether discrete unknowns are summed out whatever that costs, as optimisation needs.
+    pub sums_everything: bool,
     pub steps: Vec<Step>,
     without: Vec<String>,
     declined: Vec<(u32, &'static str, String)>,
@@ -117,8 +122,8 @@ impl Planner {
             network,
             kernels: Vec::new(),
             removals: Vec::new(),
-            redrawn: FxHashMap::default(),
             least_warmup: 0,
+            sums_everything: false,
             steps: Vec::new(),
             without: without.to_vec(),
             declined: Vec::new(),

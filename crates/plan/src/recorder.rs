@@ -44,8 +44,8 @@ fn needed(graph: &Graph, terms: &[Term], sites: impl Iterator<Item = Site>) -> (
     unseen_nodes(graph, terms.iter().copied(), &mut seen, &mut nodes);
     let mut chosen = Vec::new();
     for site in sites {
-        let mut parts = graph.operands(site.value).iter().chain([&site.value]);
-        if parts.any(|part| part.node().is_some_and(|node| seen[node])) {
+        if graph.operands(site.value).iter().chain([&site.value]).any(|part| part.node().is_some_and(|node| seen[node]))
+        {
             nodes.clear();
             unseen_nodes(graph, site.inputs(), &mut seen, &mut nodes);
             chosen.push(site);
@@ -63,7 +63,7 @@ impl Plan {
         let mut sites: Vec<SiteId> =
             planner.with_role(Role::Forward).map(|id| network.unknowns()[id as usize].site).collect();
         sites.dedup();
-        let site = |id: &SiteId| planner.redrawn.get(id).cloned().unwrap_or_else(|| network.site(*id));
+        let site = |&id: &SiteId| network.site(id);
         let children_first = self.replicates.iter().rev().cloned().chain(sites.iter().rev().map(site));
         let (forward, read) = needed(&network.graph, terms, children_first);
         let is_read = |&id: &UnknownId| network.graph.unknown(id).node().is_some_and(|node| read[node]);

@@ -1,7 +1,9 @@
 //! The rules, one to a file, and the order in which they are tried.
 
 mod censoring;
+mod eliminate;
 mod exchange;
+mod noncentre;
 mod nuts;
 mod predictive;
 mod single_site;
@@ -15,15 +17,20 @@ pub struct Rule {
     pub summary: &'static str,
 }
 
-pub const RULES: &[Rule] = &[censoring::RULE, nuts::RULE];
+pub const RULES: &[Rule] = &[censoring::RULE, eliminate::RULE, eliminate::SUM_OUT, nuts::RULE, noncentre::RULE];
 
 pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     // Rules that remove unknowns come first, since kernels are compiled from the factors that remain.
     predictive::apply(planner)?;
     censoring::apply(planner);
+    eliminate::apply(planner);
     // Unknowns tied by a sum can make no other move.
     exchange::apply(planner)?;
     nuts::apply(planner);
     single_site::apply(planner);
     Ok(())
+}
+
+fn conjugate_covers_all(_: &mut Planner) -> bool {
+    false
 }

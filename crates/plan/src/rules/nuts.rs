@@ -5,6 +5,7 @@ use polya_infer::Hamiltonian;
 use polya_tile::{Evaluator, Program};
 
 use super::Rule;
+use super::noncentre::Effects;
 use crate::coordinates::Coordinates;
 use crate::planner::{Planner, Role};
 
@@ -41,13 +42,14 @@ pub fn apply(planner: &mut Planner) {
         return;
     }
     let factors = planner.factors_of(&planner.marks(&unknowns));
-    let mut coordinates = Coordinates::new(planner, &unknowns);
+    let mut effects = Effects::among(planner, &unknowns);
+    let mut coordinates =
+        Coordinates::with(planner, &unknowns, |coordinates, network, site| effects.offer(coordinates, network, site));
     let network = &mut planner.network;
     let total = coordinates.log_density(network, &factors, true);
     let program = Program::with_gradient(&network.graph, total, &coordinates.ids);
-    let shares_sweep = !program.fixed().is_empty();
+    let shares_sweep = program.fixed().first().is_some_and(|&id| (id as usize) < network.unknowns().len());
     let kernel = Hamiltonian::new(coordinates.chart(network), coordinates.ids, Evaluator::new(program), shares_sweep);
-    planner.add_kernel(kernel, 0);
     planner.claim(
         RULE.name,
         &unknowns,
@@ -55,4 +57,6 @@ pub fn apply(planner: &mut Planner) {
         "NUTS, as one block",
         "they are continuous, and the density is smooth in them",
     );
+    let kernel = kernel.with_centrings(effects.learners(planner));
+    planner.add_kernel(kernel, 0);
 }

@@ -1,0 +1,163 @@
+//! Variable elimination for unknowns with few values: mixture labels, presence, hidden states, change points.
+//!
+//! They are summed out of the posterior and drawn again when monitored, or else drawn jointly within a Gibbs sweep.
+//! Where the tables would be too large, they are drawn in blocks.
+
+mod summed;
+pub mod tables;
+
+use polya_dist::ArrayFamily;
+use polya_graph::{Law, Term, UnknownId};
+use polya_numeric::elimination::Schedule;
+
+use self::summed::Tables;
+use self::tables::{LARGEST_FACTOR, Layout, Scoped, Variable, scoped_factors, table_size};
+use super::Rule;
+use crate::planner::{Factor, Planner, Role};
+
+pub const RULE: Rule = Rule { name: "eliminate", summary: "sums out discrete unknowns, or draws them jointly" };
+pub const SUM_OUT: Rule =
+    Rule { name: "sum-out", summary: "lets `eliminate` sum unknowns out; without it they are drawn jointly" };
+
+/// No table made in elimination has more entries than this.
+const LARGEST_TABLE: usize = 65_536;
+/// The limit for a block of a graph that is too wide to take whole.
+const LARGEST_BLOCK_TABLE: usize = 256;
+const MOST_BLOCKS: usize = 64;
+/// A count with more possible values is left to other rules.
+const MOST_COUNTS: f64 = 500.0;
+/// Factors of three or more variables whose tables exceed the first may hold the second many entries in all.
+const BULKY_FACTORS: (f64, f64) = (64.0, 20_000.0);
+/// Components with more variables than this are slow as terms, since each step waits for the last.
+const LONGEST_AS_TERMS: usize = 40;
+const GIBBS_WARMUP: u64 = 300;
+
+pub fn apply(planner: &mut Planner) {
+    if !planner.allows(RULE.name) {
+        return;
+    }
+    let mut variables = finite_unknowns(planner);
+    let scoped = loop {
+        if variables.is_empty() {
+            return;
+        }
+        let scoped = scoped_factors(planner, &variables);
+        let entangled = entangled(planner, &variables, &scoped);
+        if entangled.is_empty() {
+            break scoped;
+        }
+        planner.decline(RULE.name, &entangled, "one term depends on so many of them that its table would be too large");
+        variables.retain(|variable| entangled.binary_search(&variable.id).is_err());
+    };
+    match tables(planner, &variables, &scoped, LARGEST_TABLE) {
+        Some((tables, shape)) => choose(planner, &variables, &scoped, tables, shape),
+        None => in_blocks(planner, &variables),
+    }
+}
+
+fn ids(variables: &[Variable]) -> Vec<UnknownId> {
+    variables.iter().map(|variable| variable.id).collect()
+}
+
+fn finite_unknowns(planner: &mut Planner) -> Vec<Variable> {
+    let (network, mut variables, mut unbounded) = (&planner.network, Vec::new(), Vec::new());
+    let sums = planner.factors.iter().map(|factor| network.site(factor.site())).filter(|site| site.law == Law::Sum);
+    let tied = network.graph.unknowns_of(&sums.flat_map(|site| site.parameters).collect::<Vec<Term>>());
+    for id in planner.with_role(Role::Open).filter(|id| tied.binary_search(id).is_err()) {
+        let unknown = network.unknowns()[id as usize];
+        let count = unknown.upper - unknown.lower + 1.0;
+        match network.site(unknown.site).law {
+            _ if !unknown.discrete || count < 1.0 => {}
+            Law::Array(ArrayFamily::Multinomial | ArrayFamily::Sample) | Law::Field => {}
+            Law::Scalar(_) if count > MOST_COUNTS => unbounded.push(id),
+            _ => variables.push(Variable { id, least: unknown.lower, count: count as u32 }),
+        }
+    }
+    planner.decline(RULE.name, &unbounded, "they have too many possible values to list");
+    variables
+}
+
+/// The variables of factors whose tables would cost more than they could save.
+fn entangled(planner: &Planner, variables: &[Variable], scoped: &[Scoped]) -> Vec<UnknownId> {
+    let size = |entry: &Scoped| entry.1.as_ref().map_or(f64::INFINITY, |scope| table_size(variables, scope));
+    let is_bulky =
+        |entry: &&Scoped| entry.1.as_ref().is_some_and(|scope| scope.len() > 2) && size(entry) > BULKY_FACTORS.0;
+    let too_bulky = scoped.iter().filter(is_bulky).map(size).sum::<f64>() > BULKY_FACTORS.1;
+    let wide = scoped.iter().filter(|entry| size(entry) > LARGEST_FACTOR as f64 || (too_bulky && is_bulky(entry)));
+    let terms: Vec<Term> = wide.flat_map(|entry| entry.0.terms(&planner.network)).collect();
+    let mut unknowns = planner.network.graph.unknowns_of(&terms);
+    unknowns.retain(|id| variables.binary_search_by_key(id, |variable| variable.id).is_ok());
+    unknowns
+}
+
+#[derive(Clone, Copy)]
+struct Shape {
+    /// Variables in the largest component.
+    longest: usize,
+    /// Multiply-adds in one pass.
+    entries: usize,
+}
+
+fn tables(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped], limit: usize) -> Option<(Tables, Shape)> {
+    let layout = Layout::new(planner, variables, scoped);
+    let counts: Vec<u32> = variables.iter().map(|variable| variable.count).collect();
+    let schedule = Schedule::new(&counts, &layout.factors, limit).ok()?;
+    let mut sizes = vec![0; schedule.components()];
+    (0..variables.len() as u32).for_each(|variable| sizes[schedule.component_of(variable)] += 1);
+    let shape = Shape { longest: sizes.into_iter().max().unwrap_or(0), entries: schedule.entries() };
+    Some((Tables::new(&mut planner.network, variables, scoped, layout, schedule), shape))
+}
+
+fn choose(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped], tables: Tables, shape: Shape) {
+    let is_long = shape.longest > LONGEST_AS_TERMS && shape.entries > 2_000;
+    // A sweep passes over the tables once, and a draw by NUTS some ten times, forwards and back.
+    let is_dear = is_long || shape.entries > 200_000.max(12 * variables.len());
+    let gibbs_reason = if planner.sums_everything {
+        None
+    } else if !planner.allows(SUM_OUT.name) {
+        Some("their joint distribution given the rest is exact and cheap")
+    } else {
+        (is_dear && super::conjugate_covers_all(planner))
+            .then_some("given them every other unknown has an exact update, which costs less than summing them out")
+    };
+    if let Some(reason) = gibbs_reason {
+        planner.add_kernel(tables.kernel(&planner.network.graph), GIBBS_WARMUP);
+        return planner.claim(
+            RULE.name,
+            &ids(variables),
+            Role::Sampled,
+            "drawn jointly (forward filter, backward sample)",
+            reason,
+        );
+    }
+    let mut summed = scoped.iter().map(|entry| entry.0).peekable();
+    planner.factors.retain(|factor| summed.next_if_eq(factor).is_none());
+    let graph = &mut planner.network.graph;
+    let sums: Vec<Factor> = if is_long { vec![tables.sum_as_call(graph)] } else { tables.sums_as_terms(graph) };
+    planner.factors.extend(sums);
+    planner.removals.push(Box::new(tables));
+    let reason = match shape.longest {
+        1 => "each has few values and is independent of the others given the parameters",
+        _ => "each has few values and few neighbours, so the sum over all of them is cheap",
+    };
+    planner.claim(RULE.name, &ids(variables), Role::Removed, "summed out, and drawn exactly when monitored", reason);
+}
+
+/// Halves the variables until each part can be eliminated given the others.
+fn in_blocks(planner: &mut Planner, variables: &[Variable]) {
+    let reason = format!("they are so linked that summing them out would need a table of over {LARGEST_TABLE} entries");
+    let (mut pending, mut kernels) = (vec![variables], Vec::new());
+    while let Some(block) = pending.pop() {
+        if kernels.len() + pending.len() > MOST_BLOCKS {
+            return planner.decline(RULE.name, &ids(variables), reason);
+        }
+        let scoped = scoped_factors(planner, block);
+        match tables(planner, block, &scoped, if block.len() == 1 { usize::MAX } else { LARGEST_BLOCK_TABLE }) {
+            Some((tables, _)) => kernels.push(tables.kernel(&planner.network.graph)),
+            None => pending.extend([&block[block.len() / 2..], &block[..block.len() / 2]]),
+        }
+    }
+    let method = format!("blocked Gibbs sampling, in {} blocks", kernels.len());
+    kernels.into_iter().for_each(|kernel| planner.add_kernel(kernel, GIBBS_WARMUP));
+    planner.claim(RULE.name, &ids(variables), Role::Sampled, &method, &reason);
+}

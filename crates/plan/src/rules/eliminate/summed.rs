@@ -1,0 +1,120 @@
+//! Variables that are summed out: the terms that stand for their factors, and how they are recovered.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use polya_graph::{Graph, Network, SiteId, Term, UnknownId};
+use polya_infer::{JointDraw, Kernel, LogSum};
+use polya_numeric::elimination::{Schedule, Semiring};
+
+use super::tables::{Layout, Scoped, Variable};
+use crate::planner::{Factor, Removal, evaluator};
+
+/// Elimination on terms. Equal histories become equal terms, and impossible paths vanish.
+struct OnTerms<'a>(&'a mut Graph);
+
+impl Semiring for OnTerms<'_> {
+    type Value = Term;
+
+    fn product(&mut self, factors: &[Term]) -> Term {
+        if factors.contains(&Term::NEG_INFINITY) { Term::NEG_INFINITY } else { self.0.sum(factors) }
+    }
+
+    fn sum(&mut self, terms: &[Term]) -> Term {
+        self.0.log_sum_exp(terms)
+    }
+}
+
+/// Variables with their filled tables and an order of elimination.
+pub struct Tables {
+    ids: Vec<UnknownId>,
+    least: Arc<[(UnknownId, f64)]>,
+    schedule: Arc<Schedule>,
+    entries: Vec<Term>,
+    observed_entries: Vec<Range<usize>>,
+    /// For each factor, its component, its site and whether it is observed.
+    sites: Vec<(u32, SiteId, bool)>,
+    /// Whether some factor is the prior of an unknown that is not summed out.
+    has_other_priors: bool,
+}
+
+impl Tables {
+    pub fn new(
+        network: &mut Network,
+        variables: &[Variable],
+        scoped: &[Scoped],
+        layout: Layout,
+        schedule: Schedule,
+    ) -> Tables {
+        let describe = |(factor, scope): &Scoped| {
+            let component = scope.as_ref().map_or(0, |scope| schedule.component_of(scope[0]));
+            (
+                component as u32,
+                factor.site(),
+                matches!(factor, Factor::Term(..)) || network.site(factor.site()).observed,
+            )
+        };
+        let sites: Vec<(u32, SiteId, bool)> = scoped.iter().map(describe).collect();
+        Tables {
+            ids: variables.iter().map(|variable| variable.id).collect(),
+            least: variables.iter().map(|variable| (variable.id, variable.least)).collect(),
+            entries: layout.entries(&mut network.graph),
+            observed_entries: layout.observed,
+            has_other_priors: sites.iter().filter(|site| !site.2).count() > variables.len(),
+            schedule: Arc::new(schedule),
+            sites,
+        }
+    }
+
+    pub fn kernel(&self, graph: &Graph) -> JointDraw {
+        JointDraw::new(self.least.clone(), self.schedule.clone(), evaluator(graph, &self.entries))
+    }
+
+    /// The sum of each component, spelt out as a term.
+    pub fn sums_as_terms(&self, graph: &mut Graph) -> Vec<Factor> {
+        let sums = self.schedule.eliminate(&self.entries, &mut OnTerms(graph));
+        let mut names = vec![(false, 0); sums.len()];
+        for &(component, site, observed) in self.sites.iter().rev() {
+            if observed || !names[component as usize].0 {
+                names[component as usize] = (observed, site);
+            }
+        }
+        sums.into_iter().zip(names).map(|(sum, name)| Factor::Term(sum, name.1)).collect()
+    }
+
+    /// The whole sum, as one call of the numerical routine.
+    pub fn sum_as_call(&self, graph: &mut Graph) -> Factor {
+        let operation = graph.register(Arc::new(LogSum(self.schedule.clone())));
+        let name = self.sites.iter().find(|site| site.2).unwrap_or(&self.sites[0]).1;
+        Factor::Term(graph.call(operation, &self.entries)[0], name)
+    }
+}
+
+impl Removal for Tables {
+    fn unknowns(&self) -> &[UnknownId] {
+        &self.ids
+    }
+
+    fn recovery(&self, network: &mut Network) -> Box<dyn Kernel> {
+        Box::new(self.kernel(&network.graph))
+    }
+
+    fn most_probable(&self, network: &mut Network) -> Box<dyn Kernel> {
+        Box::new(self.kernel(&network.graph).maximising())
+    }
+
+    fn likelihoods(&self, network: &mut Network) -> Vec<(Vec<SiteId>, Term)> {
+        let graph = &mut network.graph;
+        let mut sums = self.schedule.eliminate(&self.entries, &mut OnTerms(graph));
+        if self.has_other_priors {
+            // p(data | the other unknowns) = p(data, the others) / p(the others)
+            let mut entries = self.entries.clone();
+            self.observed_entries.iter().for_each(|table| entries[table.clone()].fill(Term::ZERO));
+            let without_data = self.schedule.eliminate(&entries, &mut OnTerms(graph));
+            sums.iter_mut().zip(without_data).for_each(|(sum, below)| *sum = graph.sub(*sum, below));
+        }
+        let mut groups: Vec<(Vec<SiteId>, Term)> = sums.into_iter().map(|sum| (Vec::new(), sum)).collect();
+        self.sites.iter().filter(|site| site.2).for_each(|site| groups[site.0 as usize].0.push(site.1));
+        groups
+    }
+}

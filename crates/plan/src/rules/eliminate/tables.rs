@@ -1,0 +1,133 @@
+//! Lowers factors to tables of terms, with an entry for each value of the finite unknowns in them.
+
+use std::ops::Range;
+
+use polya_graph::{Facts, Graph, Law, Marks, Scopes, Site, Substitution, Term, UnknownId};
+use polya_numeric::elimination::Factors;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::planner::{Factor, Planner};
+
+/// No factor's table has more entries than this.
+pub const LARGEST_FACTOR: usize = 65_536;
+const WIDEST_SCOPE: usize = 16;
+
+/// An unknown with few values.
+#[derive(Clone, Copy)]
+pub struct Variable {
+    pub id: UnknownId,
+    pub least: f64,
+    pub count: u32,
+}
+
+/// A factor and the variables in it, by position; `None` if those are very many.
+pub type Scoped = (Factor, Option<SmallVec<[u32; 8]>>);
+
+/// The factors that depend on any of the variables.
+pub fn scoped_factors(planner: &Planner, variables: &[Variable]) -> Vec<Scoped> {
+    let place =
+        |id: UnknownId| variables.binary_search_by_key(&id, |variable| variable.id).ok().map(|place| place as u32);
+    let scopes = Scopes::new(&planner.network.graph, WIDEST_SCOPE, place);
+    let scoped = planner.factors.iter().map(|&factor| (factor, scopes.union(factor.terms(&planner.network))));
+    scoped.filter(|entry| entry.1.as_ref().is_none_or(|scope| !scope.is_empty())).collect()
+}
+
+pub fn table_size(variables: &[Variable], scope: &[u32]) -> f64 {
+    scope.iter().map(|&place| f64::from(variables[place as usize].count)).product()
+}
+
+/// A factor with stand-ins for its variables. Equal ones share a table, so a long chain may need only a few.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Pattern {
+    law: Option<(Law, Option<bool>)>,
+    terms: SmallVec<[Term; 6]>,
+    stand_ins: SmallVec<[Term; 2]>,
+    observed: bool,
+}
+
+/// Factors whose tables have places, and are yet to be filled.
+pub struct Layout {
+    pub factors: Factors,
+    patterns: Vec<(Pattern, Option<Site>, SmallVec<[Variable; 2]>)>,
+    stand_ins: Vec<UnknownId>,
+    /// Where the tables of observed factors are.
+    pub observed: Vec<Range<usize>>,
+}
+
+impl Layout {
+    pub fn new(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped]) -> Layout {
+        let ids: Vec<UnknownId> = variables.iter().map(|variable| variable.id).collect();
+        let mut substitution = Substitution::new(planner.marks(&ids));
+        let network = &mut planner.network;
+        let mut layout =
+            Layout { factors: Factors::new(), patterns: Vec::new(), stand_ins: Vec::new(), observed: Vec::new() };
+        let (mut stand_in_for, mut offsets, mut end) = (FxHashMap::default(), FxHashMap::default(), 0);
+        for (factor, scope) in scoped {
+            let (scope, site) = (scope.as_deref().unwrap_or_default(), network.site(factor.site()));
+            let (graph, mut stand_ins) = (&mut network.graph, SmallVec::new());
+            substitution.clear();
+            for (position, variable) in scope.iter().map(|&place| variables[place as usize]).enumerate() {
+                let stand_in =
+                    *stand_in_for.entry((position, Term::from(variable.least), variable.count)).or_insert_with(|| {
+                        layout.stand_ins.push(graph.unknown_count() as UnknownId);
+                        graph.new_unknown(Facts::integers(
+                            variable.least,
+                            variable.least + f64::from(variable.count - 1),
+                        ))
+                    });
+                substitution.set(graph.unknown(variable.id), stand_in);
+                stand_ins.push(stand_in);
+            }
+            let (pattern, site) = match *factor {
+                Factor::Term(term, _) => {
+                    let terms = SmallVec::from_slice(&[substitution.apply(graph, term)]);
+                    (Pattern { law: None, terms, stand_ins, observed: true }, None)
+                }
+                Factor::Site(_) => {
+                    let site = substitution.apply_to_site(graph, &site);
+                    let law = Some((site.law, site.bounds.map(|bounds| bounds.censors)));
+                    (Pattern { law, terms: site.terms().collect(), stand_ins, observed: site.observed }, Some(site))
+                }
+            };
+            let offset = *offsets.entry(pattern).or_insert_with_key(|pattern: &Pattern| {
+                let table = end..end + table_size(variables, scope) as usize;
+                layout.patterns.push((
+                    pattern.clone(),
+                    site,
+                    scope.iter().map(|&place| variables[place as usize]).collect(),
+                ));
+                layout.observed.extend(Some(table.clone()).filter(|_| pattern.observed));
+                end = table.end;
+                table.start
+            });
+            layout.factors.push(scope, offset);
+        }
+        layout
+    }
+
+    /// Every table's log weights, the first variable of each varying fastest.
+    pub fn entries(&self, graph: &mut Graph) -> Vec<Term> {
+        let mut substitution = Substitution::new(Marks::new(graph, self.stand_ins.iter().copied()));
+        let mut entries = Vec::new();
+        for (pattern, site, variables) in &self.patterns {
+            for mut rest in 0..variables.iter().map(|variable| variable.count).product() {
+                substitution.clear();
+                for (&stand_in, variable) in pattern.stand_ins.iter().zip(variables) {
+                    substitution.set(stand_in, (variable.least + f64::from(rest % variable.count)).into());
+                    rest /= variable.count;
+                }
+                let entry = match site {
+                    Some(site) => substitution.apply_to_site(graph, site).log_density(graph),
+                    None => substitution.apply(graph, pattern.terms[0]),
+                };
+                entries.push(if entry.as_constant().is_some_and(|log| !log.is_finite()) {
+                    Term::NEG_INFINITY
+                } else {
+                    entry
+                });
+            }
+        }
+        entries
+    }
+}

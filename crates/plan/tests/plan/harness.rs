@@ -1,0 +1,181 @@
+//! Fits models written as text, and judges draws by their Monte Carlo error.
+
+use polya_bugs::{Compiled, compile, monitored};
+use polya_data::{Array, Data};
+use polya_dist::rng;
+use polya_draws::{Summariser, Summary};
+use polya_graph::Term;
+use polya_plan::{Plan, Simulator, plan};
+
+/// Standard errors allowed in each comparison: a false alarm about once in 150,000.
+pub const SIGMAS: f64 = 4.5;
+
+/// `data` is an R dump.
+pub fn data(data: &str) -> Data {
+    if data.is_empty() { Data::new() } else { polya_data::read("data.R", data.as_bytes()).unwrap() }
+}
+
+pub fn compiled(model: &str, data: Data) -> Compiled {
+    compile("model.bug", model, data, 1).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn monitors(compiled: &Compiled, list: &str) -> (Vec<String>, Vec<Term>) {
+    let found = monitored(&compiled.model, &compiled.trace.elements, list).unwrap();
+    found.into_iter().map(|element| (element.name, element.term)).unzip()
+}
+
+fn plan_of(compiled: &Compiled, without: &[&str]) -> Plan {
+    let without: Vec<String> = without.iter().map(|name| name.to_string()).collect();
+    plan(compiled.trace.network.clone(), &without).unwrap()
+}
+
+/// The rules that took the unknowns of `variable`, in order.
+pub fn rules_for(model: &str, dump: &str, variable: &str) -> Vec<&'static str> {
+    let compiled = compiled(model, data(dump));
+    let model = &compiled.model;
+    let defines =
+        |&relation: &u32| model.variables[model.relations[relation as usize].target.variable as usize].name == variable;
+    plan_of(&compiled, &[])
+        .steps()
+        .iter()
+        .filter(|step| step.relations.iter().any(defines))
+        .map(|step| step.rule)
+        .collect()
+}
+
+pub struct Fit {
+    pub names: Vec<String>,
+    /// By element, then by chain.
+    pub draws: Vec<Vec<Vec<f64>>>,
+}
+
+pub fn fit(model: &str, dump: &str, monitor: &str, without: &[&str], draws: usize) -> Fit {
+    let compiled = compiled(model, data(dump));
+    let ((names, terms), mut plan) = (monitors(&compiled, monitor), plan_of(&compiled, without));
+    let mut recorder = plan.recorder(&terms);
+    let mut fit = Fit { draws: vec![vec![Vec::new(); 2]; names.len()], names };
+    for number in 0..2 {
+        let (mut chain, mut rng) = (plan.chain(7, number as u64, &[]).unwrap(), rng(8, number as u64));
+        while !chain.is_adapted() {
+            chain.step();
+        }
+        chain.finish_adaptation();
+        for _ in 0..draws {
+            chain.step();
+            let row = recorder.record(chain.values(), &mut rng);
+            fit.draws.iter_mut().zip(row).for_each(|(element, &value)| element[number].push(value));
+        }
+    }
+    fit
+}
+
+impl Fit {
+    fn moment(&self, name: &str, of: impl Fn(f64) -> f64) -> Summary {
+        let element = self.names.iter().position(|other| other == name).unwrap_or_else(|| panic!("no {name}"));
+        let chains: Vec<Vec<f64>> =
+            self.draws[element].iter().map(|chain| chain.iter().map(|&x| of(x)).collect()).collect();
+        let summary = Summariser::new().summarise(&chains);
+        assert!(summary.sd == 0.0 || summary.ess_bulk > 100.0, "{name} has not mixed: ESS {}", summary.ess_bulk);
+        Summary { mcse: if summary.sd == 0.0 { 1e-12 } else { summary.mcse }, ..summary }
+    }
+
+    pub fn summary(&self, name: &str) -> Summary {
+        self.moment(name, |x| x)
+    }
+
+    #[track_caller]
+    pub fn assert_mean(&self, name: &str, exact: f64) {
+        let Summary { mean, mcse, .. } = self.summary(name);
+        assert!((mean - exact).abs() <= SIGMAS * mcse, "{name}: mean {mean} (MCSE {mcse}), not {exact}");
+    }
+
+    /// Means and mean absolute deviations agree.
+    #[track_caller]
+    pub fn assert_agrees(&self, other: &Fit) {
+        for name in &self.names {
+            let centre = self.summary(name).mean;
+            let functions: [&dyn Fn(f64) -> f64; 2] = [&|x| x, &|x| (x - centre).abs()];
+            for of in functions {
+                let (a, b) = (self.moment(name, of), other.moment(name, of));
+                assert!(
+                    (a.mean - b.mean).abs() <= SIGMAS * a.mcse.hypot(b.mcse),
+                    "{name}: {} against {}",
+                    a.mean,
+                    b.mean
+                );
+            }
+        }
+    }
+}
+
+/// The posterior is the same with and without `rule`, which must be in the plan.
+#[track_caller]
+pub fn assert_same_without(rule: &str, model: &str, dump: &str, monitor: &str, draws: usize) {
+    let steps = plan_of(&compiled(model, data(dump)), &[]).steps().to_vec();
+    assert!(steps.iter().any(|step| step.rule == rule), "`{rule}` is not in the plan: {steps:#?}");
+    fit(model, dump, monitor, &[], draws).assert_agrees(&fit(model, dump, monitor, &[rule], 2 * draws));
+}
+
+/// The Gandy-Scott test. Draws `unknown` and `observed` variables from the model, starts a chain at those unknowns,
+/// takes a few steps, and requires that the unknowns moved, but not in distribution: neither their own, nor their log
+/// likelihood's. `observed` must be whole variables, and `dump` holds the other data.
+#[track_caller]
+pub fn assert_invariant(model: &str, dump: &str, unknown: &str, observed: &[&str], without: &[&str], replicates: u64) {
+    let mut prior = compiled(model, data(dump));
+    let (names, mut terms) = monitors(&prior, unknown);
+    let shapes: Vec<Vec<usize>> = observed
+        .iter()
+        .map(|name| prior.model.variables.iter().find(|variable| variable.name == *name).unwrap().dims.to_vec())
+        .collect();
+    let count = prior.trace.network.unknowns().len() as u32;
+    let elements: Vec<String> = (0..count).map(|id| prior.model.unknown_name(&prior.trace.network, id)).collect();
+    terms.extend(monitors(&prior, &observed.join(",")).1);
+    terms.extend((0..count).map(|id| prior.trace.network.graph.unknown(id)));
+    let mut simulator = Simulator::recorder(&mut prior.trace.network, &|_| false, &terms).unwrap();
+    let mut changes = vec![Vec::new(); 2 * names.len() + 1];
+    for replicate in 0..replicates {
+        let mut rng = rng(replicate, 99);
+        let draw = simulator.record(&[], &mut rng).to_vec();
+        let (before, mut rest) = draw.split_at(names.len());
+        let mut given = data(dump);
+        for (name, dims) in observed.iter().zip(&shapes) {
+            given.insert(*name, Array::new(dims.clone(), rest.split_off(..dims.iter().product()).unwrap().to_vec()));
+        }
+        let posterior = compiled(model, given);
+        let truth = |id| {
+            rest[elements
+                .iter()
+                .position(|name| *name == posterior.model.unknown_name(&posterior.trace.network, id))
+                .unwrap()]
+        };
+        let inits: Vec<(u32, f64)> =
+            (0..posterior.trace.network.unknowns().len() as u32).map(|id| (id, truth(id))).collect();
+        let mut plan = plan_of(&posterior, without);
+        let (mut terms, deviance) = (monitors(&posterior, unknown).1, plan.deviance());
+        terms.push(deviance);
+        let deviance_before =
+            plan.network().graph.evaluate(&[deviance], &inits.iter().map(|init| init.1).collect::<Vec<_>>())[0];
+        let (mut recorder, mut chain) = (plan.recorder(&terms), plan.chain(replicate, 1, &inits).unwrap());
+        // Tuning comes from a run of its own, so that it is not fitted to the start.
+        (0..30).for_each(|_| _ = chain.step());
+        chain.finish_adaptation();
+        chain.move_to(&inits);
+        (0..3).for_each(|_| _ = chain.step());
+        let after = recorder.record(chain.values(), &mut rng);
+        for (element, (&old, &new)) in before.iter().zip(after).enumerate() {
+            changes[2 * element].push(new.atan() - old.atan());
+            changes[2 * element + 1].push(new.atan().powi(2) - old.atan().powi(2));
+        }
+        changes[2 * names.len()].push((after[names.len()] - deviance_before).atan());
+    }
+    for (place, change) in changes.iter().enumerate() {
+        let name = names.get(place / 2).map_or("deviance", String::as_str);
+        let (total, squares): (f64, f64) = (change.iter().sum(), change.iter().map(|x| x * x).sum());
+        assert!(squares > 0.0, "{name} never moved");
+        assert!(
+            total.abs() <= SIGMAS * squares.sqrt(),
+            "{name} drifts by {:.1} standard errors",
+            total / squares.sqrt()
+        );
+    }
+}

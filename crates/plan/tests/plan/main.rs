@@ -1,0 +1,3 @@
+mod elimination;
+mod fallbacks;
+mod harness;
