@@ -1,5 +1,7 @@
 //! A run of cells that may be numbers or text, and the decision which they are.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use unicode_normalization::UnicodeNormalization;
 
@@ -151,12 +153,15 @@ impl Cells {
         for value in self.values.iter().filter(|value| !value.is_nan()) {
             counts[*value as usize] += 1;
         }
+        // `5g` and `10g` have a unit, but `1A` and `1B` are names.
+        let letters: HashSet<char> = self.texts().filter_map(letter_after_digits).collect();
         let (mut numeric, mut truthful, mut wordy) = (0, 0, 0);
         for (i, text) in self.texts().enumerate() {
             match (numbers[i], truths[i]) {
                 (Some(value), _) if value.is_nan() => {}
                 (Some(_), _) => numeric += counts[i],
                 (_, Some(_)) => truthful += counts[i],
+                _ if letters.len() > 1 && letter_after_digits(text).is_some() => wordy += counts[i],
                 _ if blemish(text, mark).is_some() => numeric += counts[i],
                 _ if is_placeholder(text) => {}
                 _ => wordy += counts[i],
@@ -179,6 +184,12 @@ impl Cells {
             ),
         })
     }
+}
+
+fn letter_after_digits(text: &str) -> Option<char> {
+    let (&last, digits) = text.as_bytes().split_last()?;
+    (last.is_ascii_alphabetic() && !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
+        .then_some(char::from(last))
 }
 
 fn is_blank(text: &str) -> bool {
@@ -232,7 +243,9 @@ fn blemish(text: &str, mark: DecimalMark) -> Option<(&'static str, &'static str)
     }
     let year_first = digits.bytes().take_while(u8::is_ascii_digit).count() == 4;
     let year_last = digits.bytes().rev().take_while(u8::is_ascii_digit).count() == 4;
-    if (marks.starts_with("//") || (year_last && matches!(marks.as_str(), ".." | "--"))) && !year_first {
+    let months = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    let has_month = months.iter().any(|month| marks.trim_start_matches([' ', '-']).to_lowercase().starts_with(month));
+    if (has_month || marks.starts_with("//") || (year_last && matches!(marks.as_str(), ".." | "--"))) && !year_first {
         return Some(("is a date that would not sort by time", "write dates as 2024-01-31, or as a number of days"));
     }
     let is_ordinal = matches!(after, "st" | "nd" | "rd" | "th");

@@ -30,7 +30,9 @@ fn fault_of(error: &serde_json::Error, text: &str) -> Fault {
     let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(&message[..], |(message, _)| message);
-    let help = if error.is_data() {
+    let help = if error.is_eof() {
+        "the file is empty or was cut short; save or export it again"
+    } else if error.is_data() {
         "write an object such as {\"N\": 2, \"y\": [1.5, null], \"X\": [[1, 2], [3, 4]]}, padding short rows with null"
     } else {
         "JSON has no comments, trailing commas, NA or NaN; write null for a missing value and \"Inf\" for infinity"

@@ -97,6 +97,9 @@ impl Loader {
 
     pub(crate) fn add(&mut self, path: &str, text: &str, contents: Contents) -> Result<(), Error> {
         self.notes.extend(contents.notes.iter().map(|note| format!("{path}: {note}")));
+        if contents.sets.iter().all(Vec::is_empty) {
+            self.notes.push(format!("{path} holds no data"));
+        }
         let mut spoilt = 0;
         for entry in contents.sets.into_iter().flatten() {
             if let Content::Whole(Err(fault)) = &entry.content {

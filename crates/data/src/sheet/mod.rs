@@ -53,13 +53,24 @@ pub(crate) fn read_matrix(name: &str, text: &str, extension: &str) -> Parsed<Con
     if body.rows == 0 {
         return Err(no_rows(first));
     }
+    let is_empty = |cells: &mut Cells| cells.values.iter().all(|value| value.is_nan());
+    // A separator at the end of every row makes a column that has neither a name nor values.
+    while body.columns.len() > skipped + first.extent() && body.columns.pop_if(is_empty).is_some() {}
     let mark = body.mark;
     let is_all_words = |cells: &Cells| cells.is_text() && cells.texts().all(|text| as_number(text, mark).is_none());
     let names_rows = body.columns.len() > 1 && is_all_words(&body.columns[0]) && !is_all_words(&body.columns[1]);
     if names_rows || (has_header && first.cell(0).is_empty()) {
         skipped = 1;
     }
-    let dims = vec![body.rows, width.saturating_sub(skipped)];
+    let dims = vec![body.rows, body.columns.len().saturating_sub(skipped)];
+    let is_numbers = |cells: &Cells| !cells.is_text() && cells.values.iter().any(|value| !value.is_nan());
+    if let Some(column) = (skipped..body.columns.len()).find(|&column| is_all_words(&body.columns[column]))
+        && body.columns[skipped..].iter().any(is_numbers)
+    {
+        let message = format!("{} is a matrix of numbers, but this column is text", quoted(name));
+        let help = "delete the column, or read each column as a vector with --data FILE";
+        return Err(Fault::new(top[usize::from(has_header)].place(column), message, help));
+    }
     let header_note = if has_header { "its first row is a header" } else { "it has no header" };
     let names_note = if skipped > 0 { ", and its first column names the rows" } else { "" };
     notes.push(format!("{} is {} x {}; {header_note}{names_note}", quoted(name), dims[0], dims[1]));

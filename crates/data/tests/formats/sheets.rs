@@ -70,6 +70,7 @@ fn truth_values_are_zero_and_one() {
 fn names_of_groups_may_hold_digits() {
     for cells in [
         &["1st", "2nd"][..],
+        &["1A", "1B"],
         &["18-24", "25-34", "65+"],
         &["2024-01-31", "2024-02-01"],
         &["the", "1990", "of"],
@@ -86,6 +87,8 @@ fn damaged_numbers_do_not_become_groups() {
         (&["1.5", "n/a", "n/a", "n/a"], 3, "write NA"),
         (&["1.5", "#DIV/0!"], 3, "write NA"),
         (&["12 kg", "13 kg"], 2, "unit"),
+        (&["5g", "10g"], 2, "unit"),
+        (&["31 Jan 2024", "1 Feb 2024"], 2, "date"),
         (&["$5", "$6"], 2, "symbol"),
         (&["0.7", "<0.5"], 3, "censored"),
         (&["(4)", "3"], 2, "negative"),
@@ -134,9 +137,13 @@ fn a_matrix_sheds_its_header_and_row_names() {
         ",2001,2002,2003\nYork,1,2,3\nLeeds,4,5,6",
         "\"\",\"V1\",\"V2\",\"V3\"\n\"1\",1,2,3\n\"2\",4,5,6",
         "York,1,2,3\nLeeds,4,5,6",
+        "a,b,c,\n1,2,3,\n4,5,6,",
+        "1,2,3,\n4,5,6,",
         "Counts\n\n1;2,0;3\n4;5,0;6",
     ] {
         assert_eq!(matrix(text), two_by_three(), "{text}");
     }
+    let mixed = Loader::new().matrix("M", "m.csv", b"x,g,h\n1,a,b\n2,c,d\n").unwrap_err();
+    assert_eq!((mixed.line, mixed.column), (2, 3), "{mixed}");
     assert_eq!(matrix(",1\n2,NA\n"), array(&[2, 2], &[NA, 2., 1., NA]));
 }

@@ -24,7 +24,9 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     let (b_chunks, b_rest) = b[..a.len()].as_chunks::<4>();
     let mut sums = [0.0; 4];
     for (a, b) in a_chunks.iter().zip(b_chunks) {
-        sums = std::array::from_fn(|i| sums[i] + a[i] * b[i]);
+        for i in 0..4 {
+            sums[i] += a[i] * b[i];
+        }
     }
     let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
     (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest

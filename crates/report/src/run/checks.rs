@@ -31,7 +31,7 @@ const SD: Statistic = ("Sd", |sorted| {
 });
 const LEAST: Statistic = ("Least", |sorted| sorted[0]);
 const GREATEST: Statistic = ("Greatest", |sorted| sorted[sorted.len() - 1]);
-const ZEROS: Statistic = ("Share of zeros", |sorted| masses(sorted, (0.0, 0.0))[0].1);
+const ZEROS: Statistic = ("Zeros", |sorted| masses(sorted, (0.0, 0.0))[0].1);
 
 fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64

@@ -8,6 +8,8 @@ use crate::html::figure;
 const MOST_PAIRS: usize = 8;
 /// So that one cluster of correlated elements does not take every plot.
 const MOST_PLOTS_OF_AN_ELEMENT: usize = 3;
+/// A weaker correlation is shown only if it is the strongest there is.
+const WEAKEST: f64 = 0.2;
 const MOST_POINTS: usize = 1200;
 
 pub(super) fn section(elements: &[Plotted<'_>]) -> String {
@@ -18,6 +20,7 @@ pub(super) fn section(elements: &[Plotted<'_>]) -> String {
         .filter(|pair| pair.2.is_finite())
         .collect();
     pairs.sort_by(|p, q| q.2.abs().total_cmp(&p.2.abs()));
+    pairs.truncate(pairs.partition_point(|pair| pair.2.abs() >= WEAKEST).max(1));
     let mut plots = vec![0; elements.len()];
     pairs.retain(|&(a, b, _)| {
         let has_room = plots[a].max(plots[b]) < MOST_PLOTS_OF_AN_ELEMENT;
