@@ -6,6 +6,7 @@ use std::sync::Arc;
 use polya_data::{Array, Data};
 use polya_model::{Addition, Diagnostic, Model, Source, Span, Trace, limits};
 
+use crate::given::Given;
 use crate::labels::check_text_columns;
 use crate::lexer::{Kind, tokens};
 use crate::parser::parse;
@@ -22,6 +23,7 @@ pub struct Compiled {
     pub notes: Vec<Diagnostic>,
     /// What the model uses that JAGS refuses, in the order of the text.
     pub additions: Vec<(Span, Addition)>,
+    pub given: Given,
 }
 
 /// Compiles and traces a model. `path` is only for messages, and `seed` only for draws in a `data` block.
@@ -44,12 +46,13 @@ pub fn mentioned_names(text: &str) -> BTreeSet<String> {
 }
 
 /// The text without a byte-order mark, and with one kind of line end. Spans point into this.
-pub fn normalised(text: &str) -> String {
+fn normalised(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 fn compile_source(source: &Arc<Source>, mut data: Data, seed: u64) -> Result<Compiled, Diagnostic> {
     let file = parse(&source.text)?;
+    let given = Given::new(&file, &data);
     let (mut additions, mut notes, mut used) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
     if !file.data.is_empty() {
         data = run_data_block(source, &file, data, seed, &mut additions, &mut used)?;
@@ -67,7 +70,7 @@ fn compile_source(source: &Arc<Source>, mut data: Data, seed: u64) -> Result<Com
         notes.push(Diagnostic::new(format!("the model does not use these data: {}", unused.join(", "))));
     }
     let notes = notes.into_iter().map(|note| note.in_source(source).into_note()).collect();
-    Ok(Compiled { model, trace, notes, additions: additions.into_iter().collect() })
+    Ok(Compiled { model, trace, notes, additions: additions.into_iter().collect(), given })
 }
 
 /// The data with all that the block defines. The names that it mentions are added to `used`.

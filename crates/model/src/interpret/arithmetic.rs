@@ -11,6 +11,16 @@ use crate::{Addition, Diagnostic, Dims, Expr, ExprKind, Function, Pointwise};
 
 pub(crate) type Arguments = SmallVec<[Value; 4]>;
 
+/// The whole number that `x` is but for rounding, as `0.1 * 3 * 10` is 3.
+#[inline]
+pub(super) fn nearest_whole(x: f64) -> Option<i32> {
+    if f64::from(x as i32) == x {
+        return Some(x as i32);
+    }
+    let whole = x.round() as i32;
+    ((x - f64::from(whole)).abs() <= 16.0 * f64::EPSILON).then_some(whole)
+}
+
 /// The values that a counter takes: those of a range, or those listed.
 pub(crate) struct LoopValues(std::ops::Range<i64>, Vec<i32>);
 
@@ -102,8 +112,8 @@ impl Interpreter<'_> {
 
     /// `x`, which is the value of `expr` or one of its elements, as a whole number.
     pub(crate) fn as_whole_number(&mut self, x: f64, expr: &Expr) -> Outcome<i32> {
-        if f64::from(x as i32) == x {
-            return Ok(x as i32);
+        if let Some(whole) = nearest_whole(x) {
+            return Ok(whole);
         }
         let (fault, help) = match x.fract() == 0.0 {
             true => ("this number is past the limit for a size or an index", "check the data that it comes from"),

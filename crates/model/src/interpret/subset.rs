@@ -4,6 +4,7 @@ use polya_dist::{ArrayFamily, Family};
 use polya_graph::{Law, Term};
 use smallvec::SmallVec;
 
+use super::arithmetic::nearest_whole;
 use super::value::{Terms, Value, dropped};
 use super::{Found, Interpreter, Manner, Outcome, Stop};
 use crate::model::Stage;
@@ -137,7 +138,7 @@ impl<'m> Interpreter<'m> {
     /// What `index` selects along a dimension of size `extent`.
     #[inline]
     pub(crate) fn pick(&mut self, subset: &Subset, index: &Expr, extent: usize) -> Outcome<Pick> {
-        let position = |x: f64| (x >= 1.0 && x <= extent as f64 && x as usize as f64 == x).then(|| x as usize - 1);
+        let position = |x: f64| Some((nearest_whole(x)? as usize).wrapping_sub(1)).filter(|&at| at < extent);
         let checked = |this: &mut Self, x: f64| position(x).ok_or_else(|| Stop::from(this.bad_index(subset, index, x)));
         if let ExprKind::Counter(depth) = index.kind {
             return checked(self, self.memory.counters[depth].into()).map(Pick::one);
