@@ -42,6 +42,11 @@ impl ChainLog {
         ChainLog { number, width, count: 0, rows, room: usize::MAX, table: None, trail, state: None }
     }
 
+    /// A log in memory of rows that were made elsewhere. It has no trail.
+    pub fn of_rows(number: u64, width: usize, count: usize, rows: Arc<Vec<f64>>) -> ChainLog {
+        ChainLog { count, rows: Some(rows), ..Self::in_memory(number, width) }
+    }
+
     /// An empty log whose first `room` values are kept in memory as well, so that a short run is never read back.
     pub fn in_folder(folder: &Folder, number: u64, width: usize, room: usize) -> ChainLog {
         let tape = |ending| Tape::of_file(folder.path().join(format!("chain-{number}.{ending}")), Extent::default());
@@ -93,9 +98,17 @@ impl ChainLog {
         self.table.iter().chain([&self.trail]).try_for_each(Tape::rewind)
     }
 
+    pub fn is_in_memory(&self) -> bool {
+        self.rows.is_some()
+    }
+
+    pub fn needs_header(&self) -> bool {
+        self.table.as_ref().is_some_and(|table| table.written.length == 0 && table.pending.is_empty())
+    }
+
     /// Gives the table its header row, if it has none yet.
     pub fn begin(&mut self, header: &[u8]) {
-        if let Some(table) = self.table.as_mut().filter(|table| table.written.length == 0 && table.pending.is_empty()) {
+        if let (true, Some(table)) = (self.needs_header(), &mut self.table) {
             table.pending.extend_from_slice(header);
         }
     }

@@ -1,0 +1,65 @@
+//! Reading the files that a command names.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::args::{DataArgs, ModelArgs, StartArgs};
+use super::output::remark;
+use crate::data::read_file;
+use crate::{Data, DataReader, Error, Model, Result, Settings, read_inits};
+
+/// The name that messages use for a model or program, and its text.
+pub(super) fn read_source(path: &Path) -> Result<(String, String)> {
+    let (name, bytes) = if path == Path::new("-") {
+        let mut bytes = Vec::new();
+        std::io::stdin().read_to_end(&mut bytes).map_err(Error::file("read", Path::new("standard input")))?;
+        ("<stdin>".into(), bytes)
+    } else {
+        (path.to_string_lossy().into_owned(), read_file(path)?)
+    };
+    // A byte-order mark decides the encoding; a stray byte in a comment does no harm, and elsewhere is an error.
+    Ok((name, encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+}
+
+impl DataArgs {
+    /// Each file's text is dropped before the next is read.
+    pub fn read(&self, model_text: &str) -> Result<(Data, Vec<String>)> {
+        let mut reader = DataReader::new();
+        for path in &self.data {
+            match path.to_str().and_then(|text| text.split_once('=')).filter(|_| !path.exists()) {
+                Some((name, file)) => reader.matrix(name, file)?,
+                None => reader.file(path)?,
+            };
+        }
+        for assignment in &self.set {
+            reader.set(assignment)?;
+        }
+        reader.finish_for(model_text)
+    }
+}
+
+impl ModelArgs {
+    pub fn compile(&self, seed: u64) -> Result<Model> {
+        self.compile_source(read_source(&self.model)?, seed)
+    }
+
+    pub fn compile_source(&self, (name, text): (String, String), seed: u64) -> Result<Model> {
+        let (data, notes) = self.data.read(&text)?;
+        notes.iter().for_each(|note| remark(format_args!("note: {note}")));
+        let model = Model::builder(text).name(name).data(data).seed(seed).without(&self.without).compile()?;
+        model.notes().iter().for_each(remark);
+        Ok(model)
+    }
+}
+
+impl StartArgs {
+    /// Settings with these monitors and initial values. A `seed` overrides any that the files give.
+    pub fn settings(self, seed: Option<u64>) -> Result<Settings> {
+        let mut inits = self.inits.iter().map(read_inits).collect::<Result<Vec<_>>>()?.concat();
+        if seed.is_some() {
+            inits.iter_mut().for_each(|inits| inits.generator = Default::default());
+        }
+        let chains = if inits.len() > 1 { inits.len() } else { Settings::default().chains };
+        Ok(Settings { monitors: self.monitor, inits, chains, seed, ..Settings::default() })
+    }
+}

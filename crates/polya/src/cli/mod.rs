@@ -1,0 +1,57 @@
+//! The `polya` program, as a function.
+
+mod args;
+mod inputs;
+mod output;
+mod sample;
+mod stored;
+mod watch;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+use self::args::{Arguments, Command};
+use self::output::Output;
+use crate::{ErrorKind, Result};
+
+const FAULT: u8 = 1;
+const USAGE: u8 = 2;
+/// What a shell reports for a process that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+/// Runs the program with these arguments, of which the first is its name, and returns its exit status.
+///
+/// It uses the process's standard streams, and catches Ctrl-C while it samples.
+pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let Arguments { command, json } = match Arguments::try_parse_from(arguments.into_iter().map(Into::into)) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            error.print().ok();
+            return if error.use_stderr() { USAGE } else { 0 };
+        }
+    };
+    let output = Output { json };
+    dispatch(command, output).unwrap_or_else(|error| {
+        output.error(&error);
+        match error.kind() {
+            ErrorKind::Settings => USAGE,
+            ErrorKind::Interrupted => INTERRUPTED,
+            _ => FAULT,
+        }
+    })
+}
+
+fn dispatch(command: Command, output: Output) -> Result<u8> {
+    match command {
+        Command::Run(arguments) => sample::run(arguments, output),
+        Command::Explain(arguments) => sample::explain(&arguments, output),
+        Command::Check(arguments) => sample::check(arguments, output),
+        Command::Simulate(arguments) => sample::simulate(arguments, output),
+        Command::Resume(arguments) => stored::resume(&arguments, output),
+        Command::Summary(arguments) => stored::summary(&arguments, output),
+        Command::Report(arguments) => stored::report(arguments, output),
+        Command::Compare(arguments) => stored::compare(&arguments, output),
+        Command::Merge(arguments) => stored::merge(&arguments, output),
+    }
+}

@@ -1,0 +1,142 @@
+//! Results to standard output, and everything else to standard error.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use polya_draws::store::Folder;
+use polya_report::number::count;
+use serde::Serialize;
+use serde_json::json;
+
+use super::INTERRUPTED;
+use super::args::OutArgs;
+use crate::{Draws, Error, Fit, Result, Status, Summary, Warning};
+
+/// A line on standard error. There is nowhere to report that it could not be written.
+pub(super) fn remark(text: impl Display) {
+    io::stderr().write_all(format!("{text}\n").as_bytes()).ok();
+}
+
+pub(super) fn warn(warnings: &[Warning]) {
+    warnings.iter().for_each(|warning| remark(format_args!("warning: {warning}")));
+}
+
+pub(super) fn write_file(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
+    let written = File::create(path).map(BufWriter::new).and_then(|mut file| write(&mut file).and_then(|()| file.flush()));
+    written.map_err(Error::file("write", path))
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// Prints the result in the form that was asked for.
+    pub fn result<T: Serialize>(self, text: impl FnOnce() -> String, document: impl FnOnce() -> T) -> Result<()> {
+        let text = if self.json { serde_json::to_string(&document()).expect("results are plain data") + "\n" } else { text() };
+        let mut out = io::stdout().lock();
+        match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+            // The reader, such as `head`, has seen enough.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.map_err(Error::file("write", Path::new("standard output"))),
+        }
+    }
+
+    pub fn error(self, error: &Error) {
+        remark(error);
+        let place = error.location();
+        let fields = || {
+            let (path, line, column) = (place.map(|at| &at.path), place.map(|at| at.line), place.map(|at| at.column));
+            json!({"message": error.message(), "help": error.help(), "path": path, "line": line, "column": column})
+        };
+        self.result(String::new, || json!({"error": fields()})).ok();
+    }
+
+    /// Prints a run's summary, or says that it has no draws.
+    pub fn fit(self, fit: &Fit, summary: Option<&Summary>, is_full: bool) -> Result<()> {
+        #[derive(Serialize)]
+        struct Document<'a> {
+            status: Status,
+            seed: u64,
+            chains: Vec<u64>,
+            draws: Vec<usize>,
+            warmup: Vec<u64>,
+            thin: usize,
+            #[serde(flatten)]
+            summary: Option<&'a Summary>,
+        }
+        let ((chains, draws), warmup): ((Vec<_>, Vec<_>), _) = (fit.chains().into_iter().unzip(), fit.warmup()?);
+        let heading = format!(
+            "{} chain{} of {} draws{}, after {} of warm-up; seed {}\n",
+            chains.len(),
+            if chains.len() == 1 { "" } else { "s" },
+            range(draws.iter().copied()),
+            if fit.thin() > 1 { format!(" (one iteration in {})", count(fit.thin())) } else { String::new() },
+            range(warmup.iter().map(|&iterations| iterations as usize)),
+            fit.seed()
+        );
+        let table = summary.map(|summary| move || if is_full { summary.full_table() } else { summary.to_string() });
+        let document = Document { status: fit.status(), seed: fit.seed(), chains, draws, warmup, thin: fit.thin(), summary };
+        self.result(|| table.map_or_else(String::new, |table| heading + "\n" + &table()), || document)?;
+        if let Some(summary) = summary {
+            summary.notes().iter().for_each(|note| remark(format_args!("note: {note}")));
+            warn(summary.warnings());
+        }
+        let end = match fit.status() {
+            Status::Finished => return Ok(()),
+            Status::Running => "the run is going on or was killed, and this is its last checkpoint",
+            Status::Interrupted => "the run was stopped before its end",
+            Status::OutOfTime => "the run's time was up before its end",
+        };
+        let next = fit.path().map_or(String::new(), |path| format!("; `polya resume {}` continues it", path.display()));
+        remark(format_args!("note: {end}{}{next}", if summary.is_none() { ", with no draws yet" } else { "" }));
+        Ok(())
+    }
+
+    /// Prints a run that has just ended, and gives the exit status.
+    pub fn ended(self, fit: &Fit) -> Result<u8> {
+        if fit.begun().0.is_empty() {
+            self.fit(fit, None, false)?;
+        } else if self.json {
+            self.fit(fit, Some(&fit.summary()?), false)?;
+        } else {
+            self.fit(fit, Some(fit.overview()?), false)?;
+        }
+        Ok(match fit.status() {
+            Status::Interrupted => INTERRUPTED,
+            _ if fit.begun().0.is_empty() => super::FAULT,
+            _ => 0,
+        })
+    }
+
+    /// Stores draws that are no run of their own, if asked to, and prints their summary.
+    pub fn draws(self, draws: &Draws, seed: u64, out: &OutArgs) -> Result<u8> {
+        if let Some(path) = &out.out {
+            let folder = Folder::create(path, out.force)?;
+            for (number, rows) in draws.chains() {
+                folder.replace(&format!("chain-{number}.csv"), false, |file| draws.write_csv([rows], file))?;
+            }
+        }
+        #[derive(Serialize)]
+        struct Document<'a> {
+            seed: u64,
+            draws: usize,
+            #[serde(flatten)]
+            summary: &'a Summary,
+        }
+        let (summary, total) = (draws.summary()?, draws.len() * draws.chains().len());
+        let text = || format!("{} draws; seed {seed}\n\n{summary}", count(total));
+        self.result(text, || Document { seed, draws: total, summary: &summary })?;
+        summary.notes().iter().for_each(|note| remark(format_args!("note: {note}")));
+        Ok(0)
+    }
+}
+
+/// "1,000", or "950 to 1,000".
+fn range(numbers: impl Iterator<Item = usize> + Clone) -> String {
+    let (least, most) = (numbers.clone().min().unwrap_or(0), numbers.max().unwrap_or(0));
+    if least == most { count(most) } else { format!("{} to {}", count(least), count(most)) }
+}

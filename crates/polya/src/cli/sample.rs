@@ -1,0 +1,96 @@
+//! The commands that begin with a model.
+
+use std::io::Write;
+use std::time::Instant;
+
+use polya_draws::store::Folder;
+use polya_report::number::count;
+use serde_json::json;
+
+use super::FAULT;
+use super::args::{CheckArgs, ModelArgs, RunArgs, SimulateArgs};
+use super::output::{Output, remark, write_file};
+use super::watch::Watch;
+use crate::settings::fresh_seed;
+use crate::{Data, Draws, Error, Result, Settings, to_r_dump};
+
+/// What `--max-time` aims for when it is given neither draws nor an effective sample size.
+const GOOD_ESS: f64 = 400.0;
+
+pub(super) fn run(arguments: RunArgs, output: Output) -> Result<u8> {
+    let RunArgs { model, start, chains, chain, warmup, thin, end, out } = arguments;
+    let (began, seed) = (Instant::now(), model.seed.unwrap_or_else(fresh_seed));
+    if let Some((chains, last)) = chains.zip(chain.iter().max()).filter(|(chains, last)| *last > chains) {
+        return Err(Error::settings(format!("there is no chain {last} among {chains}")));
+    }
+    if let Some(folder) = &out.out {
+        Folder::check_free(folder, out.force)?;
+    }
+    let (given, model) = (start.settings(model.seed)?, model.compile(seed)?);
+    let is_open_ended = end.max_time.is_some() && end.draws.is_none();
+    let settings = Settings {
+        chains: chains.unwrap_or(given.chains),
+        chain_numbers: chain.into_iter().map(|number| number as u64).collect(),
+        warmup,
+        draws: end.draws.unwrap_or(given.draws),
+        thin,
+        seed: Some(seed),
+        threads: end.threads,
+        until_ess: end.until_ess.map(|ess| ess as f64).or(is_open_ended.then_some(GOOD_ESS)),
+        max_time: end.max_time.map(|time| time.saturating_sub(began.elapsed())),
+        out: out.out,
+        force: out.force,
+        checkpoint_every: end.checkpoint_every,
+        keeps_trail: false,
+        ..given
+    };
+    let mut watch = Watch::new();
+    let fit = model.sample_with(&settings, &mut |progress| watch.observe(progress));
+    drop(watch);
+    let status = output.ended(&fit?)?;
+    if let (true, names @ [_, ..]) = (settings.monitors.is_empty(), &model.unmonitored()[..]) {
+        let names = names.join("`, `");
+        remark(format_args!("note: per-observation unknowns were not monitored (`{names}`); name them in --monitor"));
+    }
+    Ok(status)
+}
+
+pub(super) fn explain(arguments: &ModelArgs, output: Output) -> Result<u8> {
+    let explanation = arguments.compile(arguments.seed.unwrap_or(0))?.explain();
+    output.result(|| explanation.to_string(), || &explanation).map(|()| 0)
+}
+
+pub(super) fn check(CheckArgs { model, start, strict }: CheckArgs, output: Output) -> Result<u8> {
+    let (settings, model) = (start.settings(model.seed)?, model.compile(model.seed.unwrap_or(0))?);
+    model.check(&settings)?;
+    let plan = model.plan();
+    let (unknowns, observed) = (plan.network().unknowns().len(), plan.network().sites().filter(|of| of.1.observed).count());
+    let additions = model.additions();
+    let text = || {
+        let verdict = match (strict, additions.len()) {
+            (false, _) => String::new(),
+            (true, 0) => "It uses nothing that JAGS lacks.\n".into(),
+            (true, _) => additions.join("\n") + "\n",
+        };
+        format!("{} is sound: {} unknown and {} observed.\n{verdict}", model.name(), count(unknowns), count(observed))
+    };
+    let document = || json!({"unknowns": unknowns, "observed": observed, "notes": model.notes(), "additions": additions});
+    output.result(text, document)?;
+    Ok(if strict && !additions.is_empty() { FAULT } else { 0 })
+}
+
+pub(super) fn simulate(arguments: SimulateArgs, output: Output) -> Result<u8> {
+    let SimulateArgs { model, monitor, chains, draws, dump, out } = arguments;
+    let seed = model.seed.unwrap_or_else(fresh_seed);
+    let settings = Settings { monitors: monitor, chains, draws, seed: Some(seed), ..Settings::default() };
+    let draws = model.compile(seed)?.simulate(&settings)?;
+    let status = output.draws(&draws, seed, &out)?;
+    if let Some(path) = dump {
+        write_file(&path, |file| file.write_all(to_r_dump(&first_draw(&draws)).as_bytes()))?;
+    }
+    Ok(status)
+}
+
+fn first_draw(draws: &Draws) -> Data {
+    draws.chains().next().map_or_else(Data::new, |(_, rows)| crate::variable::arrays(draws.variables(), rows))
+}

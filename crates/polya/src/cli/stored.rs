@@ -1,0 +1,56 @@
+//! The commands that begin with a stored run.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::args::{CompareArgs, MergeArgs, ReportArgs, ResumeArgs, SummaryArgs};
+use super::output::{Output, warn, write_file};
+use super::watch::Watch;
+use crate::{Comparison, Fit, Result, Resume};
+
+fn open_all(folders: &[PathBuf]) -> Result<Vec<Fit>> {
+    folders.iter().map(Fit::open).collect()
+}
+
+pub(super) fn resume(ResumeArgs { run, end }: &ResumeArgs, output: Output) -> Result<u8> {
+    let resume = Resume {
+        draws: end.draws,
+        until_ess: end.until_ess.map(|ess| ess as f64),
+        max_time: end.max_time,
+        threads: end.threads,
+        checkpoint_every: end.checkpoint_every,
+    };
+    let mut watch = Watch::new();
+    let fit = Fit::resume(run, &resume, &mut |progress| watch.observe(progress));
+    drop(watch);
+    output.ended(&fit?)
+}
+
+pub(super) fn summary(SummaryArgs { run, all }: &SummaryArgs, output: Output) -> Result<u8> {
+    let fit = Fit::open(run)?;
+    output.fit(&fit, Some(&fit.summary()?), *all).map(|()| 0)
+}
+
+pub(super) fn report(ReportArgs { run, out }: ReportArgs, output: Output) -> Result<u8> {
+    let (page, path) = (Fit::open(&run)?.report()?, out.unwrap_or_else(|| run.join("report.html")));
+    write_file(&path, |file| file.write_all(page.as_bytes()))?;
+    output.result(|| format!("{}\n", path.display()), || json!({"report": path.to_string_lossy()})).map(|()| 0)
+}
+
+pub(super) fn compare(CompareArgs { runs, pointwise }: &CompareArgs, output: Output) -> Result<u8> {
+    let (fits, names): (_, Vec<_>) = (open_all(runs)?, runs.iter().map(|run| run.to_string_lossy()).collect());
+    let comparison = Comparison::new(&names.iter().map(AsRef::as_ref).zip(&fits).collect::<Vec<_>>())?;
+    for (run, fit) in runs.iter().zip(&fits).filter(|_| *pointwise) {
+        let draws = fit.log_likelihood()?;
+        write_file(&run.join("log-likelihood.csv"), |file| draws.write_csv(draws.chains().map(|(_, rows)| rows), file))?;
+    }
+    output.result(|| comparison.to_string(), || &comparison)?;
+    warn(comparison.warnings());
+    Ok(0)
+}
+
+pub(super) fn merge(MergeArgs { runs, out, force }: &MergeArgs, output: Output) -> Result<u8> {
+    output.ended(&Fit::merge_into(&open_all(runs)?, out, *force)?).map(|_| 0)
+}

@@ -1,0 +1,313 @@
+//! A run that has ended or been stopped, in memory or in a folder.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use polya_dist::Rng;
+use polya_draws::Sampling;
+use polya_draws::store::{ChainLog, Folder, StoreError};
+use polya_graph::Term;
+use polya_plan::Recorder;
+use polya_report::number::count;
+
+use crate::run::{Inputs, Manifest, Run, STATISTICS, Saved, side_rng};
+use crate::summary::spread_columns;
+use crate::variable::width;
+use crate::{
+    Draws, Error, Explanation, Inits, Model, Observer, Result, Resume, Status, Summary, Variable, Warning, WarningKind,
+};
+
+/// The share of steps that may meet impossible parameters before a warning says so.
+const RARELY: f64 = 0.05;
+
+/// The result of sampling: the draws, and all that is needed to summarise, predict and compare without a refit.
+pub struct Fit {
+    pub(crate) manifest: Manifest,
+    pub(crate) logs: Vec<ChainLog>,
+    /// The model and each chain's initial values. A stored run's are read when they are first needed.
+    origin: OnceLock<(Model, Vec<(u64, Inits)>)>,
+    pub(crate) folder: Option<Folder>,
+    overview: OnceLock<Summary>,
+}
+
+impl Fit {
+    pub(crate) fn new(
+        manifest: Manifest,
+        logs: Vec<ChainLog>,
+        origin: Option<(Model, Vec<(u64, Inits)>)>,
+        folder: Option<Folder>,
+    ) -> Fit {
+        Fit { manifest, logs, origin: origin.map_or_else(OnceLock::new, OnceLock::from), folder, overview: OnceLock::new() }
+    }
+
+    /// Opens a stored run, and changes nothing in it. One that is still going on is read as at its last checkpoint.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Fit> {
+        let folder = Folder::open(folder.as_ref());
+        let (manifest, logs) = Self::read_chains(&folder)?;
+        Ok(Fit::new(manifest, logs, None, Some(folder)))
+    }
+
+    /// Continues a stored run that was stopped or killed, or extends a finished one. The draws are exactly those of
+    /// a run that was never interrupted.
+    pub fn resume(folder: impl AsRef<Path>, resume: &Resume, observer: Observer) -> Result<Fit> {
+        Run::resume(folder.as_ref(), resume, observer)?.complete(observer)
+    }
+
+    pub(crate) fn read_chains(folder: &Folder) -> Result<(Manifest, Vec<ChainLog>)> {
+        let manifest = Manifest::read(folder)?;
+        let open = |&number: &u64| {
+            let log = ChainLog::open(folder, number, width(&manifest.design.columns))?;
+            let fault = match log.state().map(Saved::from_bytes).transpose()? {
+                Some(saved) if saved.design != manifest.checksum => "it belongs to another run",
+                None if manifest.status != Status::Running => "the file is missing",
+                _ => return Ok(log),
+            };
+            Err(StoreError::damaged(&folder.path().join(format!("chain-{number}.state")), fault).into())
+        };
+        let logs = manifest.settings.chains.iter().map(open).collect::<Result<_>>()?;
+        Ok((manifest, logs))
+    }
+
+    /// Writes a stored run's last manifest, and lets other processes have the folder.
+    pub(crate) fn close(&mut self, sync: bool) -> Result<()> {
+        if self.folder.is_some() {
+            self.manifest.warnings = self.warnings()?;
+        }
+        if let Some(folder) = &mut self.folder {
+            folder.write_manifest(&self.manifest, sync)?;
+            folder.unlock();
+        }
+        Ok(())
+    }
+
+    pub fn status(&self) -> Status {
+        self.manifest.status
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.manifest.seed
+    }
+
+    /// Iterations for each draw.
+    pub fn thin(&self) -> usize {
+        self.manifest.settings.thin
+    }
+
+    /// Each chain's number, and how many draws it has.
+    pub fn chains(&self) -> Vec<(u64, usize)> {
+        self.logs.iter().map(|log| (log.number(), log.count())).collect()
+    }
+
+    /// The iterations that each chain spent warming up.
+    pub fn warmup(&self) -> Result<Vec<u64>> {
+        Ok(self.states()?.iter().map(|saved| saved.tally.warmup).collect())
+    }
+
+    /// The folder that holds the run, if it is stored.
+    pub fn path(&self) -> Option<&Path> {
+        self.folder.as_ref().map(Folder::path)
+    }
+
+    /// The monitored variables.
+    pub fn variables(&self) -> &[Variable] {
+        &self.manifest.design.columns
+    }
+
+    /// The plan that the run followed.
+    pub fn explain(&self) -> Explanation {
+        Explanation { methods: self.manifest.plan.clone() }
+    }
+
+    /// The model with its data. That of a run that was opened is compiled at the first call.
+    pub fn model(&self) -> Result<&Model> {
+        if let (None, Some(folder)) = (self.origin.get(), &self.folder) {
+            let (data, starts) = folder.read_inputs::<Inputs>()?.into_parts();
+            let model = Model::from_recipe(self.manifest.design.model.clone(), data)?;
+            self.origin.get_or_init(|| (model, starts));
+        }
+        Ok(&self.origin.get().expect("a fit has a model or a folder").0)
+    }
+
+    pub(crate) fn inputs(&self) -> Result<Inputs<'_>> {
+        match (self.origin.get(), &self.folder) {
+            (Some((model, starts)), _) => Ok(Inputs::new(model.given(), starts)),
+            (None, folder) => Ok(folder.as_ref().expect("a fit has a model or a folder").read_inputs()?),
+        }
+    }
+
+    fn states(&self) -> Result<Vec<Saved>> {
+        self.logs.iter().filter_map(ChainLog::state).map(Saved::from_bytes).collect()
+    }
+
+    /// The chains that have draws, and the length of the shortest.
+    pub(crate) fn begun(&self) -> (Vec<&ChainLog>, usize) {
+        let logs: Vec<&ChainLog> = self.logs.iter().filter(|log| log.count() > 0).collect();
+        let shortest = logs.iter().map(|log| log.count()).min();
+        (logs, shortest.unwrap_or(0))
+    }
+
+    /// The monitored draws. If the run was stopped, chains with none are left out and the others cut to one length.
+    pub fn draws(&self) -> Result<Draws> {
+        let (logs, count) = self.begun();
+        let on_disk = logs.iter().filter(|log| !log.is_in_memory()).map(|log| log.count() as f64);
+        Draws::check_room(on_disk.sum(), width(self.variables()))?;
+        let chains = logs.iter().map(|log| Ok((log.number(), log.rows()?))).collect::<Result<_>>()?;
+        Ok(Draws::new(self.variables().to_vec(), count, chains))
+    }
+
+    /// What the sampler did at each draw: `log_density`, `divergent`, `left_support` (it met impossible parameters),
+    /// `gradients`, `depth`, `step_size`, `accept` and `energy`. Figures that only NUTS has are NaN without it.
+    pub fn statistics(&self) -> Result<Draws> {
+        let ((logs, count), design) = (self.begun(), &self.manifest.design);
+        Draws::check_room((logs.len() * count) as f64, STATISTICS.len())?;
+        let mut unknowns = vec![0.0; width(&design.stored)];
+        let read = |log: &ChainLog| {
+            let (mut trail, mut rows) = (log.trail()?, vec![0.0; count * STATISTICS.len()]);
+            for (draw, row) in rows.chunks_exact_mut(STATISTICS.len()).enumerate() {
+                trail.read(row)?;
+                trail.read(if draw % design.stride == 0 { &mut unknowns } else { &mut [] })?;
+            }
+            Ok((log.number(), Arc::new(rows)))
+        };
+        let chains = logs.into_iter().map(read).collect::<Result<_>>()?;
+        Ok(Draws::new(STATISTICS.map(|name| Variable::new(name, &[], [0])).into(), count, chains))
+    }
+
+    fn summary_of(&self, chosen: &[usize]) -> Result<Summary> {
+        let states = self.states()?;
+        let total = |of: fn(&Saved) -> u64| states.iter().map(of).sum::<u64>() as usize;
+        let (divergences, depth_limits) = (total(|of| of.tally.divergences), total(|of| of.tally.depth_limits));
+        let trouble = Sampling { divergences, depth_limits: depth_limits / self.thin(), ..Sampling::default() };
+        let mut summary = Summary::new(self.variables(), &self.logs, chosen, Some(trouble))?;
+        let steps = self.logs.iter().map(ChainLog::count).sum::<usize>() * self.thin();
+        let share = total(|of| of.tally.left_support) as f64 / steps as f64;
+        if share > RARELY {
+            summary.warnings.push(Warning::new(
+                WarningKind::Other,
+                format!(
+                    "{:.0}% of the steps met values that make a parameter invalid; those values have zero density, \
+                     which cuts the prior off there",
+                    100.0 * share.min(1.0)
+                ),
+                "if that is not meant, use a link function or a prior that keeps the parameter valid",
+            ));
+        }
+        summary.notes.extend_from_slice(&self.manifest.notes);
+        Ok(summary)
+    }
+
+    /// Estimates, diagnostics and warnings for every monitored element.
+    pub fn summary(&self) -> Result<Summary> {
+        let width = width(self.variables());
+        match self.overview.get() {
+            Some(overview) if overview.figures.len() == width => Ok(overview.clone()),
+            _ => self.summary_of(&(0..width).collect::<Vec<_>>()),
+        }
+    }
+
+    /// A summary that never takes long: of all the elements, or if they are very many, of some of each variable.
+    pub(crate) fn overview(&self) -> Result<&Summary> {
+        if let Some(overview) = self.overview.get() {
+            return Ok(overview);
+        }
+        let draws: usize = self.logs.iter().map(ChainLog::count).sum();
+        let chosen = spread_columns(self.variables(), (8_000_000 / (draws + 1000)).max(1000));
+        let (mut overview, width) = (self.summary_of(&chosen)?, width(self.variables()));
+        if chosen.len() < width {
+            let (some, all) = (count(chosen.len()), count(width));
+            let note = format!("the table and warnings cover {some} of the {all} elements; `polya summary` covers all");
+            overview.notes.push(note);
+        }
+        Ok(self.overview.get_or_init(|| overview))
+    }
+
+    /// Reasons not to trust the draws. Of thousands of elements it checks a sample; [`summary`](Self::summary)
+    /// checks them all.
+    pub fn warnings(&self) -> Result<Vec<Warning>> {
+        Ok(if self.begun().0.is_empty() { Vec::new() } else { self.overview()?.warnings.clone() })
+    }
+
+    /// A way to evaluate `terms` at the stored draws: at all of them, or at about `most` over all chains.
+    pub(crate) fn replay(&self, terms: &[Term], most: usize) -> Result<Replay<'_>> {
+        let (model, design, (logs, draws)) = (self.model()?, &self.manifest.design, self.begun());
+        if logs.is_empty() {
+            return Err(Error::run("the run has no draws").with_help("`polya resume` continues a stored run"));
+        }
+        let ids = model.unknowns_of(&design.stored)?;
+        let mut plan = model.plan_mut();
+        let mut is_stored = vec![false; plan.network().unknowns().len()];
+        ids.iter().for_each(|&id| is_stored[id as usize] = true);
+        if let Some(id) = plan.sampled().into_iter().find(|&id| !is_stored[id as usize]) {
+            let name = model.relations().unknown_name(plan.network(), id);
+            let error = Error::run(format!("the run stored no draws of `{name}`, which this version of polya needs"));
+            return Err(error.with_help("run the model again"));
+        }
+        let step = design.stride * (draws.div_ceil(design.stride) * logs.len()).div_ceil(most.max(1));
+        let (recorder, values) = (plan.recorder(terms), vec![0.0; is_stored.len()]);
+        Ok(Replay { fit: self, logs, draws, step, ids, recorder, values })
+    }
+}
+
+/// Evaluates terms at a run's stored draws.
+pub(crate) struct Replay<'a> {
+    fit: &'a Fit,
+    pub logs: Vec<&'a ChainLog>,
+    draws: usize,
+    /// Between the draws that are visited.
+    pub step: usize,
+    ids: Vec<u32>,
+    recorder: Recorder,
+    values: Vec<f64>,
+}
+
+impl Replay<'_> {
+    /// The draws that are visited in each chain.
+    pub fn count(&self) -> usize {
+        self.draws.div_ceil(self.step)
+    }
+
+    /// Calls `visit(position of the chain, values of the terms, generator)` at each draw. `seed` decides whatever
+    /// is drawn afresh.
+    pub fn each(&mut self, seed: u64, mut visit: impl FnMut(usize, &[f64], &mut Rng)) -> Result<()> {
+        let (mut statistics, mut stored) = ([0.0; STATISTICS.len()], vec![0.0; self.ids.len()]);
+        for (position, log) in self.logs.iter().enumerate() {
+            let mut trail = log.trail()?;
+            for draw in 0..self.draws {
+                trail.read(&mut statistics)?;
+                trail.read(if draw % self.fit.manifest.design.stride == 0 { &mut stored } else { &mut [] })?;
+                if draw % self.step == 0 {
+                    self.ids.iter().zip(&stored).for_each(|(&id, &value)| self.values[id as usize] = value);
+                    // Counting down keeps clear of the streams that the chain's own recording used.
+                    let mut rng = side_rng(seed, log.number(), !(draw as u64));
+                    visit(position, self.recorder.record(&self.values, &mut rng), &mut rng);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A table of `variables`, whose rows `extend` appends.
+    pub fn collect(
+        &mut self,
+        variables: Vec<Variable>,
+        seed: u64,
+        mut extend: impl FnMut(&mut Vec<f64>, &[f64], &mut Rng),
+    ) -> Result<Draws> {
+        let (rows, width) = (self.count(), width(&variables));
+        Draws::check_room((rows * self.logs.len()) as f64, width)?;
+        let mut tables: Vec<Vec<f64>> = self.logs.iter().map(|_| Vec::with_capacity(rows * width)).collect();
+        self.each(seed, |chain, values, rng| extend(&mut tables[chain], values, rng))?;
+        let chains = self.logs.iter().map(|log| log.number()).zip(tables.into_iter().map(Arc::new));
+        let mut draws = Draws::new(variables, rows, chains.collect());
+        if self.step > 1 {
+            draws.notes.push(format!("one draw in {} of the run is used", count(self.step)));
+        }
+        Ok(draws)
+    }
+}
+
+impl std::fmt::Debug for Fit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Fit").field("status", &self.status()).field("chains", &self.chains()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,70 @@
+//! Probabilistic programming: a BUGS or JAGS model and its data in, a posterior out.
+//!
+//! ```
+//! use polya::{Array, Data, Model, Settings};
+//!
+//! let text = "model {
+//!   for (i in 1:length(heads)) { heads[i] ~ dbern(p) }
+//!   p ~ dbeta(1, 1)
+//! }";
+//! let mut data = Data::new();
+//! data.insert("heads", Array::vector(vec![1.0, 1.0, 0.0, 1.0]));
+//! let model = Model::compile(text, data)?;
+//!
+//! let mut settings = Settings::default();
+//! settings.seed = Some(1);
+//! let summary = model.sample(&settings)?.summary()?;
+//! println!("{summary}");
+//!
+//! // The posterior is Beta(4, 2).
+//! let p = summary.get("p").unwrap();
+//! assert!((p.mean - 4.0 / 6.0).abs() < 5.0 * p.mcse);
+//! # Ok::<(), polya::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read data files | [`DataReader`], [`read_inits`] |
+//! | Compile a model, and see how it will be sampled | [`Model::compile`], [`Model::builder`], [`Model::explain`] |
+//! | Sample, in memory or to a folder | [`Model::sample`], which gives a [`Fit`] |
+//! | Sample a step at a time, choosing monitors later | [`Model::session`] |
+//! | Draw from the prior | [`Model::simulate`] |
+//! | Open, continue or join stored runs | [`Fit::open`], [`Fit::resume`], [`Fit::merge`] |
+//! | Do what the `polya` program does | [`cli::main`] |
+
+pub mod cli;
+mod compare;
+mod data;
+mod draws;
+mod error;
+mod explain;
+mod fit;
+mod merge;
+mod model;
+mod monitors;
+mod report;
+mod room;
+mod run;
+mod session;
+mod settings;
+mod simulate;
+mod summary;
+mod variable;
+
+pub use compare::{Comparison, Criteria, Estimate, Ranking};
+pub use data::{DataReader, read_inits};
+pub use draws::Draws;
+pub use error::{Error, ErrorKind, Location, Result};
+pub use explain::{Declined, Explanation, Method, rules};
+pub use fit::Fit;
+pub use model::{Model, ModelBuilder};
+pub use polya_data::{Array, Data, Generator, Inits, to_r_dump};
+pub use polya_draws::{Warning, WarningKind};
+pub use run::Status;
+pub use session::Session;
+pub use settings::{Observer, Progress, Resume, Settings, unobserved};
+pub use summary::{ElementSummary, Summary};
+pub use variable::Variable;
+
+/// The version of polya.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

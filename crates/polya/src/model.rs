@@ -1,0 +1,213 @@
+//! A compiled and planned model.
+
+use std::borrow::Cow;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use polya_draws::store::checksum;
+use polya_graph::UnknownId;
+use polya_model::{Diagnostic, Elements};
+use polya_plan::{Fault, Plan};
+
+use crate::run::{Recipe, Run, Sampler, StoredArray};
+use crate::{Data, Error, Fit, Observer, Result, Settings, VERSION, unobserved};
+
+/// A BUGS model with its data, checked and planned. Clones share everything.
+#[derive(Clone)]
+pub struct Model(Arc<Compiled>);
+
+struct Compiled {
+    recipe: Recipe,
+    relations: polya_model::Model,
+    elements: Elements,
+    /// Written only to add terms for recording, which changes no chain.
+    plan: RwLock<Plan>,
+    fingerprint: u32,
+    /// The data as they were given, if a `data` block has added to those in `relations`.
+    given: Option<Data>,
+    notes: Vec<String>,
+    additions: Vec<Diagnostic>,
+}
+
+/// The choices that go into compiling a [`Model`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ModelBuilder {
+    recipe: Recipe,
+    data: Data,
+}
+
+impl ModelBuilder {
+    /// What messages call the model: usually its path.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.recipe.name = name.into();
+        self
+    }
+
+    pub fn data(mut self, data: Data) -> Self {
+        self.data = data;
+        self
+    }
+
+    /// The seed for the random values of a `data` block. By default 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.recipe.seed = seed;
+        self
+    }
+
+    /// Turns some of the planner's [`rules`](crate::rules) off. `all` leaves the plain fallback samplers.
+    pub fn without(mut self, rules: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.recipe.without.extend(rules.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn compile(self) -> Result<Model> {
+        Model::from_recipe(self.recipe, self.data)
+    }
+}
+
+impl Recipe {
+    /// Checks and traces the model, and plans nothing.
+    pub(crate) fn trace(&self, data: Data) -> Result<polya_bugs::Compiled> {
+        polya_bugs::compile(&self.name, &self.text, data, self.seed).map_err(|error| Error::in_model(&self.name, error))
+    }
+
+    fn has_data_block(&self) -> bool {
+        self.text.contains("data")
+            && polya_bugs::parse(&polya_bugs::normalised(&self.text)).is_ok_and(|file| !file.data.is_empty())
+    }
+}
+
+/// The planner's fault, at the statement and with the name of the element that it is about.
+pub(crate) fn located(relations: &polya_model::Model, fault: Fault) -> Error {
+    let diagnostic = match fault.site {
+        Some(origin) => {
+            let name = format!("`{}`", relations.site_name(origin));
+            let named = fault.message.replace("this element", &name);
+            relations.diagnostic(origin, if named == fault.message { format!("{name}: {named}") } else { named })
+        }
+        None => Diagnostic::new(fault.message),
+    };
+    Error::in_model(&relations.source.path, fault.help.into_iter().fold(diagnostic, Diagnostic::with_help))
+}
+
+impl Model {
+    /// Compiles the text of a BUGS or JAGS model with its data.
+    pub fn compile(text: impl Into<String>, data: Data) -> Result<Model> {
+        Self::builder(text).data(data).compile()
+    }
+
+    pub fn builder(text: impl Into<String>) -> ModelBuilder {
+        let recipe = Recipe { name: "model".into(), text: text.into(), seed: 0, without: Vec::new() };
+        ModelBuilder { recipe, data: Data::new() }
+    }
+
+    pub(crate) fn from_recipe(recipe: Recipe, data: Data) -> Result<Model> {
+        let given = recipe.has_data_block().then(|| data.clone());
+        let compiled = recipe.trace(data)?;
+        let additions = compiled.addition_notes();
+        let polya_bugs::Compiled { model: relations, trace, notes, .. } = compiled;
+        let plan = polya_plan::plan(trace.network, &recipe.without).map_err(|fault| located(&relations, fault))?;
+        let steps: Vec<_> = plan.steps().iter().map(|step| (step.rule, &step.relations, step.unknowns)).collect();
+        let fingerprint = checksum(&(VERSION, steps));
+        let (notes, plan) = (notes.iter().map(Diagnostic::to_string).collect(), RwLock::new(plan));
+        let elements = trace.elements;
+        Ok(Model(Arc::new(Compiled { recipe, relations, elements, plan, fingerprint, given, notes, additions })))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.recipe.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0.recipe.text
+    }
+
+    /// A copy of the data that the model was compiled with.
+    pub fn data(&self) -> Data {
+        StoredArray::into_data(self.given())
+    }
+
+    /// Remarks that stop nothing, such as data that the model does not use. Each begins `note:`.
+    pub fn notes(&self) -> &[String] {
+        &self.0.notes
+    }
+
+    /// A located note for each place where the model uses something that JAGS refuses.
+    pub fn additions(&self) -> Vec<String> {
+        self.0.additions.iter().map(Diagnostic::to_string).collect()
+    }
+
+    /// Checks the monitors and initial values of `settings`, and that its first chain finds a start. Samples nothing.
+    pub fn check(&self, settings: &Settings) -> Result<()> {
+        self.select(&settings.monitors)?;
+        let starts = settings.starts()?;
+        starts.iter().try_for_each(|(_, inits)| self.initial_values(&inits.values).map(drop))?;
+        Sampler::start(self, settings.seed.unwrap_or(0), starts[0].0, &starts[0].1, None).map(drop)
+    }
+
+    /// Warms up and samples.
+    pub fn sample(&self, settings: &Settings) -> Result<Fit> {
+        self.sample_with(settings, &mut unobserved)
+    }
+
+    /// As [`sample`](Self::sample). If `observer` stops the run, the fit has the draws so far, and its
+    /// [`status`](Fit::status) says so.
+    pub fn sample_with(&self, settings: &Settings, observer: Observer) -> Result<Fit> {
+        Run::begin(self, settings, observer)?.complete(observer)
+    }
+
+    pub(crate) fn recipe(&self) -> &Recipe {
+        &self.0.recipe
+    }
+
+    pub(crate) fn relations(&self) -> &polya_model::Model {
+        &self.0.relations
+    }
+
+    pub(crate) fn elements(&self) -> &Elements {
+        &self.0.elements
+    }
+
+    pub(crate) fn plan(&self) -> RwLockReadGuard<'_, Plan> {
+        self.0.plan.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn plan_mut(&self) -> RwLockWriteGuard<'_, Plan> {
+        self.0.plan.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Tells this plan from another, whose saved states mean nothing to it.
+    pub(crate) fn fingerprint(&self) -> u32 {
+        self.0.fingerprint
+    }
+
+    /// The arrays that compile to this model again.
+    pub(crate) fn given(&self) -> Vec<StoredArray<'_>> {
+        if let Some(data) = &self.0.given {
+            return StoredArray::all_of(data);
+        }
+        let supplied = self.0.relations.variables.iter().filter(|variable| variable.is_supplied);
+        let stored = supplied.map(|variable| StoredArray {
+            name: variable.name[..].into(),
+            dims: variable.dims[..].into(),
+            values: variable.data[..].into(),
+            labels: variable.labels.as_deref().map(Cow::from),
+        });
+        stored.collect()
+    }
+
+    pub(crate) fn initial_values(&self, inits: &Data) -> Result<Vec<(UnknownId, f64)>> {
+        polya_bugs::initial_values(self.relations(), self.plan().network(), self.elements(), inits)
+            .map_err(|error| Error::in_model(self.name(), error))
+    }
+
+    pub(crate) fn error(&self, fault: Fault) -> Error {
+        located(self.relations(), fault)
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Model").field("name", &self.name()).finish_non_exhaustive()
+    }
+}
