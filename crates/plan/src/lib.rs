@@ -5,6 +5,7 @@
 
 mod colouring;
 mod coordinates;
+mod expansion;
 mod fault;
 mod likelihood;
 mod plan;

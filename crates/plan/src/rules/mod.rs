@@ -1,8 +1,12 @@
 //! The rules, one to a file, and the order in which they are tried.
 
 mod censoring;
+mod conjugate;
 mod eliminate;
 mod exchange;
+mod gaussian;
+mod gibbs;
+mod marginal;
 mod noncentre;
 mod nuts;
 mod predictive;
@@ -17,7 +21,7 @@ pub struct Rule {
     pub summary: &'static str,
 }
 
-pub const RULES: &[Rule] = &[censoring::RULE, eliminate::RULE, eliminate::SUM_OUT, nuts::RULE, noncentre::RULE];
+pub const RULES: &[Rule] = &[censoring::RULE, eliminate::RULE, eliminate::SUM_OUT, conjugate::RULE, gaussian::RULE, marginal::RULE, marginal::SPIKE_SLAB, nuts::RULE, noncentre::RULE];
 
 pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     // Rules that remove unknowns come first, since kernels are compiled from the factors that remain.
@@ -26,11 +30,8 @@ pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     eliminate::apply(planner);
     // Unknowns tied by a sum can make no other move.
     exchange::apply(planner)?;
+    gibbs::apply(planner);
     nuts::apply(planner);
     single_site::apply(planner);
     Ok(())
-}
-
-fn conjugate_covers_all(_: &mut Planner) -> bool {
-    false
 }

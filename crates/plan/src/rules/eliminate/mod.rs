@@ -117,7 +117,7 @@ fn choose(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped], tabl
     } else if !planner.allows(SUM_OUT.name) {
         Some("their joint distribution given the rest is exact and cheap")
     } else {
-        (is_dear && super::conjugate_covers_all(planner))
+        (is_dear && super::gibbs::covers_all(planner))
             .then_some("given them every other unknown has an exact update, which costs less than summing them out")
     };
     if let Some(reason) = gibbs_reason {

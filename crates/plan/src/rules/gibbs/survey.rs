@@ -1,0 +1,202 @@
+//! Which exact update each block of continuous unknowns has, and which of those are worth taking.
+
+use polya_dist::ArrayFamily;
+use polya_graph::{Law, Term, UnknownId};
+
+use super::posterior::Posterior;
+use crate::expansion::Expansion;
+use crate::planner::{Block, Planner};
+use crate::rules::conjugate::{self, Table};
+use crate::rules::gaussian::{self, Normal};
+use crate::rules::nuts;
+
+/// Beside a normal block, this many scalars with no exact update are slice sampled.
+const MOST_SLICED: usize = 4;
+/// One of more truncated unknowns than this would too often put a block's joint draw out of range.
+const MOST_TRUNCATED: usize = 4;
+/// Operations that a factorisation may take for each entry of the design. The first is what a draw by NUTS costs; the
+/// second holds where blocks alternate anyway, so that joining relations gains less.
+const MOST_WORK: (f64, f64) = (1000.0, 10.0);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Table,
+    /// Jointly normal with the other blocks of this number.
+    Normal(usize),
+    Other,
+}
+
+pub enum Update {
+    Table(Table),
+    Normal(Normal),
+}
+
+pub struct Survey {
+    pub blocks: Vec<Block>,
+    pub kinds: Vec<Kind>,
+    /// Whether each block is better off in a Gibbs sweep.
+    pub taken: Vec<bool>,
+    /// Blocks of different components share no part of the density.
+    components: Vec<usize>,
+}
+
+impl Survey {
+    /// A first look, at a sample of the factors. `None` if there is nothing to look for.
+    pub fn new(planner: &mut Planner) -> Option<Survey> {
+        (planner.allows(conjugate::RULE.name) || planner.allows(gaussian::RULE.name)).then_some(())?;
+        let blocks: Vec<Block> = planner.blocks().into_iter().filter(|block| !block.discrete).collect();
+        let count = Some(blocks.len()).filter(|&count| count > 0)?;
+        let mut survey = Survey { blocks, kinds: vec![Kind::Table; count], taken: Vec::new(), components: Vec::new() };
+        let total = Posterior::sample(planner).total;
+        survey.classify(planner, total);
+        survey.connect(planner, total);
+        survey.choose(planner, total);
+        Some(survey)
+    }
+
+    pub fn with_fate(&self, taken: bool) -> impl Iterator<Item = (&Block, &Kind)> {
+        self.blocks.iter().zip(&self.kinds).zip(&self.taken).filter(move |entry| *entry.1 == taken).map(|entry| entry.0)
+    }
+
+    fn unknowns(&self, members: &[usize]) -> Vec<UnknownId> {
+        let mut unknowns: Vec<UnknownId> = members.iter().flat_map(|&i| &self.blocks[i].unknowns).copied().collect();
+        unknowns.sort();
+        unknowns
+    }
+
+    /// Looks again at every block that is not yet ruled out.
+    fn classify(&mut self, planner: &mut Planner, total: Term) {
+        let (mut normal, has_table) = (Vec::new(), planner.allows(conjugate::RULE.name));
+        for (i, block) in self.blocks.iter().enumerate() {
+            let is_possible = std::mem::replace(&mut self.kinds[i], Kind::Other) != Kind::Other;
+            let network = &mut planner.network;
+            match is_possible.then(|| Expansion::new(&mut network.graph, total, &block.unknowns)).flatten() {
+                Some(expansion) if has_table && Table::new(network, block, &expansion).is_some() => {
+                    self.kinds[i] = Kind::Table
+                }
+                Some(expansion) if gaussian::is_unconstrained(block.law) && gaussian::is_quadratic(&expansion) => {
+                    normal.push(i)
+                }
+                _ => {}
+            }
+        }
+        normal.iter().for_each(|&i| self.kinds[i] = Kind::Normal(i));
+        let is_truncated = |block: &Block| {
+            block.sites.len() > MOST_TRUNCATED && planner.network.site(block.sites[0]).bounds.is_some()
+        };
+        normal.retain(|&i| planner.allows(gaussian::RULE.name) && !is_truncated(&self.blocks[i]));
+        normal.sort_by_key(|&i| std::cmp::Reverse(self.blocks[i].unknowns.len()));
+        while normal.len() > 1 {
+            let mut is_normal = |members: &[usize]| {
+                Expansion::new(&mut planner.network.graph, total, &self.unknowns(members))
+                    .is_some_and(|expansion| gaussian::is_quadratic(&expansion))
+            };
+            let mut group = if is_normal(&normal) { normal.clone() } else { vec![normal[0]] };
+            for &i in &normal[group.len()..] {
+                group.push(i);
+                if !is_normal(&group) {
+                    group.pop();
+                }
+            }
+            group.iter().for_each(|&i| self.kinds[i] = Kind::Normal(group[0]));
+            normal.retain(|i| !group.contains(i));
+        }
+    }
+
+    fn connect(&mut self, planner: &Planner, total: Term) {
+        const NONE: u32 = 0;
+        let graph = &planner.network.graph;
+        // For each node, one more than some block that it depends on.
+        let mut owners = vec![NONE; graph.node_count()];
+        for (owner, block) in (1..).zip(&self.blocks) {
+            block.unknowns.iter().filter_map(|&id| graph.unknown(id).node()).for_each(|node| owners[node] = owner);
+        }
+        self.components = (0..self.blocks.len()).collect();
+        let parts: Vec<Term> = graph.parts(total).1.map(|part| part.1).collect();
+        for term in graph.reachable(&parts, |_| true) {
+            let mut found = graph.operands(term).iter().filter_map(|operand| Some(owners[operand.node()?]));
+            let Some(first) = found.find(|&owner| owner != NONE) else { continue };
+            for other in found.filter(|&owner| owner != NONE) {
+                let [kept, merged] = [first, other].map(|owner| self.components[owner as usize - 1]);
+                if kept != merged {
+                    self.components.iter_mut().filter(|component| **component == merged).for_each(|old| *old = kept);
+                }
+            }
+            term.node().into_iter().for_each(|node| owners[node] = first);
+        }
+    }
+
+    fn members(&self, component: usize) -> impl Iterator<Item = usize> + Clone {
+        (0..self.blocks.len()).filter(move |&i| self.components[i] == component)
+    }
+
+    fn choose(&mut self, planner: &Planner, total: Term) {
+        let rough = std::cell::LazyCell::new(|| planner.network.graph.unknowns_under_jumps(&[total]));
+        let pays = |component: usize| {
+            let (others, exact): (Vec<usize>, Vec<usize>) =
+                self.members(component).partition(|&i| self.kinds[i] == Kind::Other);
+            let size = |members: &[usize]| members.iter().map(|&i| self.blocks[i].unknowns.len()).sum::<usize>();
+            let is_normal = |&i: &usize| matches!(self.kinds[i], Kind::Normal(_));
+            let is_rough = |&i: &usize| self.blocks[i].unknowns.iter().any(|id| rough.binary_search(id).is_ok());
+            // A share that rounds to 0 or 1 would mislead a slice sampler of its concentration.
+            let has_shares = exact.iter().any(|&i| {
+                matches!(self.blocks[i].law, Law::Array(ArrayFamily::Dirichlet) | Law::Scalar(polya_dist::Family::Beta))
+            });
+            let are_few = size(&others) <= MOST_SLICED.min(size(&exact) / 2) && exact.iter().any(is_normal);
+            !exact.is_empty()
+                && (others.is_empty()
+                    || (!has_shares && (are_few || !planner.allows(nuts::RULE.name) || others.iter().all(is_rough))))
+        };
+        let by_component: Vec<bool> = (0..self.blocks.len()).map(pays).collect();
+        self.taken = self.components.iter().map(|&component| by_component[component]).collect();
+    }
+
+    /// The updates of the blocks that are taken, after checking the first look against the whole density.
+    pub fn updates(&mut self, planner: &mut Planner, total: Term) -> Vec<(Vec<UnknownId>, Update)> {
+        self.connect(planner, total);
+        let mut is_checked = false;
+        loop {
+            self.choose(planner, total);
+            match self.build(planner, total) {
+                Ok(updates) => return updates,
+                Err(_) if !std::mem::replace(&mut is_checked, true) => self.classify(planner, total),
+                Err(members) if members.len() > 1 && self.alternates(members[0]) => {
+                    members.iter().for_each(|&i| self.kinds[i] = Kind::Normal(i))
+                }
+                Err(members) => {
+                    let reason = "they are so linked that a Cholesky factorisation would cost more than it saves";
+                    planner.decline(gaussian::RULE.name, &self.unknowns(&members), reason);
+                    members.iter().for_each(|&i| self.kinds[i] = Kind::Other);
+                }
+            }
+        }
+    }
+
+    /// Whether a normal block shares its component with another.
+    fn alternates(&self, block: usize) -> bool {
+        let is_other = |i: usize| matches!(self.kinds[i], Kind::Normal(_)) && self.kinds[i] != self.kinds[block];
+        self.members(self.components[block]).any(is_other)
+    }
+
+    /// Fails with the blocks of an update that is not there, or costs too much.
+    fn build(&self, planner: &mut Planner, total: Term) -> Result<Vec<(Vec<UnknownId>, Update)>, Vec<usize>> {
+        let mut order: Vec<usize> =
+            (0..self.blocks.len()).filter(|&i| self.taken[i] && self.kinds[i] != Kind::Other).collect();
+        let key = |i: usize| (self.components[i], self.kinds[i]);
+        order.sort_by_key(|&i| key(i));
+        let network = &mut planner.network;
+        let mut update = |members: &[usize]| {
+            let unknowns = self.unknowns(members);
+            let expansion = Expansion::new(&mut network.graph, total, &unknowns)?;
+            let most_work = if members.len() > 1 && self.alternates(members[0]) { MOST_WORK.1 } else { MOST_WORK.0 };
+            let update = match self.kinds[members[0]] {
+                Kind::Table => Update::Table(Table::new(network, &self.blocks[members[0]], &expansion)?),
+                _ if !gaussian::is_quadratic(&expansion) => return None,
+                _ => Update::Normal(Normal::new(network, &unknowns, &expansion, most_work)?),
+            };
+            Some((unknowns, update))
+        };
+        let together = order.chunk_by(|&a, &b| key(a) == key(b) && self.kinds[a] != Kind::Table);
+        together.map(|members| update(members).ok_or_else(|| members.to_vec())).collect()
+    }
+}
