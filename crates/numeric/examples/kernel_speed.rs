@@ -76,15 +76,14 @@ fn gaussian(shared: f64) -> impl FnMut(&[f64], &mut [f64]) -> f64 {
 }
 
 fn nuts() {
-    for (dim, shared) in [(3, 0.0), (3, 9.0), (10, 9.0), (30, 0.0), (30, 9.0), (300, 0.0), (300, 9.0), (1_000_000, 0.0)]
-    {
+    for (dim, shared) in [(3, 0.0), (3, 9.0), (10, 9.0), (30, 0.0), (30, 9.0), (300, 0.0), (300, 9.0), (3000, 0.0)] {
         let (mut target, rng) = (gaussian(shared), &mut rng(0, 0));
         let (mut x, mut g, calls) = (vec![0.5; dim], vec![0.0; dim], (6000 / dim).clamp(1, 100));
         let gradient = best(20, || (0..calls).map(|_| black_box(target(black_box(&x), &mut g))).count());
         let (mut nuts, mut transitions) = (Nuts::new(dim), 0);
-        let warmup = best(if dim < 1000 { 5 } else { 1 }, || {
+        let warmup = best(5, || {
             (nuts, x, transitions) = (Nuts::new(dim), vec![0.5; dim], 0);
-            while !nuts.is_adapted() && transitions * dim < 10_000_000 {
+            while !nuts.is_adapted() {
                 nuts.transition(&mut target, &mut x, false, rng);
                 transitions += 1;
             }
@@ -92,7 +91,7 @@ fn nuts() {
         });
         nuts.finish_adaptation();
         let mut step = || nuts.transition(&mut target, &mut x, false, rng).gradients as usize;
-        let leapfrog = best(if dim < 1000 { 50 } else { 1 }, || (0..calls).map(|_| step()).sum());
+        let leapfrog = best(50, || (0..calls).map(|_| step()).sum());
         let (rank, overhead) = (nuts.metric_rank(), leapfrog - gradient);
         println!(
             "NUTS, {dim} dimensions, rank {rank}: {overhead:.0} ns a gradient; {transitions} warm-up transitions in {warmup:.0} us"
@@ -114,7 +113,7 @@ fn lbfgs() {
         maximize(
             &mut target,
             &mut x,
-            &Settings { most_iterations: 40, l1_weights, ..Settings::default() },
+            &Settings { most_iterations: 20, l1_weights, ..Settings::default() },
             &mut |progress| {
                 let time = std::mem::replace(&mut last, Instant::now()).elapsed().as_secs_f64();
                 least = if progress.iterations > 10 { least.min(time) } else { least };

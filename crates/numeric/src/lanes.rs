@@ -6,6 +6,7 @@
 use std::array::from_fn;
 use std::ops::{Deref, DerefMut};
 
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 pub const WIDTH: usize = 8;
@@ -103,8 +104,23 @@ pub fn plus_times(mut a: Lane, b: Lane, c: Lane) -> Lane {
     a
 }
 
+/// Ends the body of a loop over lanes. It keeps the compiler from vectorising across the lanes too,
+/// which takes gathers and shuffles, and it costs no instruction.
+#[inline(always)]
+pub fn lane_by_lane() {
+    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
+}
+
+/// Hides what is done next with a lane's numbers. Seeing them added in pairs, the compiler would
+/// split the loop that made them into registers of two.
+#[inline(always)]
+pub fn whole(x: Lane) -> Lane {
+    std::hint::black_box(x)
+}
+
 #[inline(always)]
 pub fn total(x: Lane) -> f64 {
+    let x = whole(x);
     let half: [f64; 4] = from_fn(|i| x[i] + x[i + 4]);
     (half[0] + half[2]) + (half[1] + half[3])
 }
@@ -118,11 +134,27 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     total(sum)
 }
 
+/// [`dot`], for callers that are not compiled for each instruction set.
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+pub fn inner(a: &[f64], b: &[f64]) -> f64 {
+    dot(a, b)
+}
+
+/// Spares the call of `memcpy` for a single lane.
+#[inline(always)]
+pub fn copy(out: &mut [f64], from: &[f64]) {
+    match (lanes_mut(out), lanes(from)) {
+        ([out], [from]) => *out = *from,
+        (out, from) => out.copy_from_slice(from),
+    }
+}
+
 /// `out = a * b`
 #[inline(always)]
 pub fn multiply(out: &mut [f64], a: &[f64], b: &[f64]) {
     for ((out, a), b) in lanes_mut(out).iter_mut().zip(lanes(a)).zip(lanes(b)) {
         *out = times(*a, *b);
+        lane_by_lane();
     }
 }
 
@@ -131,6 +163,7 @@ pub fn multiply(out: &mut [f64], a: &[f64], b: &[f64]) {
 pub fn add_scaled(out: &mut [f64], factor: f64, x: &[f64]) {
     for (out, x) in lanes_mut(out).iter_mut().zip(lanes(x)) {
         *out = plus_times(*out, [factor; WIDTH], *x);
+        lane_by_lane();
     }
 }
 
@@ -164,6 +197,33 @@ fn add_rows_block<const N: usize>(out: &mut [Lane], at: usize, weights: &[f64], 
         }
     }
     out[at..at + N].copy_from_slice(&sums);
+}
+
+/// `row i += weights[i] * x`, for rows as long as `x`.
+#[inline(always)]
+pub fn add_outer_product(rows: &mut [f64], weights: &[f64], x: &[f64]) {
+    match x.len() / WIDTH {
+        1 => add_short_outer_product::<1>(rows, weights, x),
+        2 => add_short_outer_product::<2>(rows, weights, x),
+        3 => add_short_outer_product::<3>(rows, weights, x),
+        4 => add_short_outer_product::<4>(rows, weights, x),
+        _ => {
+            for (row, &weight) in rows.chunks_mut(x.len()).zip(weights) {
+                add_scaled(row, weight, x);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add_short_outer_product<const N: usize>(rows: &mut [f64], weights: &[f64], x: &[f64]) {
+    let x: [Lane; N] = from_fn(|i| lanes(x)[i]);
+    for (row, &weight) in lanes_mut(rows).as_chunks_mut::<N>().0.iter_mut().zip(weights) {
+        for i in 0..N {
+            row[i] = plus_times(row[i], [weight; WIDTH], x[i]);
+        }
+        lane_by_lane();
+    }
 }
 
 /// `out[i] = row i . x`, for rows as long as `x`.

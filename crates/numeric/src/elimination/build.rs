@@ -129,8 +129,13 @@ impl Builder<'_> {
             let is_new;
             (matrix, is_new) = self.matrices.intern(&self.key);
             if is_new {
-                schedule.matrices.push(Matrix { start: schedule.matrix_room, shape: id });
+                schedule.matrices.push(Matrix {
+                    start: schedule.matrix_room,
+                    transpose: schedule.transpose_room,
+                    shape: id,
+                });
                 schedule.matrix_tables.push(inputs.matrix.iter().copied());
+                schedule.transpose_room += if shape.is_small() { 0 } else { shape.width * strides.0 };
                 schedule.matrix_room += shape.states * strides.1;
             }
         }

@@ -97,7 +97,7 @@ impl Schedule {
 
     fn add_marginals(&self, values: &[f64], mut sink: Sink<'_>, work: &mut Workspace) -> Result<(), Impossible> {
         self.begin(values, work);
-        work.reserve_for_marginals(self);
+        work.prepare_marginals(self);
         for block in &self.blocks {
             sink.component = block.components.end;
             match self.forward(block, values, work)? {

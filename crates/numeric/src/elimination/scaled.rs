@@ -12,7 +12,9 @@ use polya_dist::{Rng, draw};
 
 use super::schedule::{Block, Bucket, Buckets, SMALL, Schedule, Shape};
 use super::workspace::{Progress, TINY, Workspace, by_size, larger, largest, small};
-use crate::lanes::{WIDTH, add_rows, add_scaled, dot_rows, lanes, lanes_mut, padded, plus_times, times, total};
+use crate::lanes::{
+    WIDTH, add_outer_product, add_rows, dot_rows, lane_by_lane, lanes, lanes_mut, padded, plus_times, times, total,
+};
 
 /// Below this, what was raised to `TINY` may show in a message.
 const TRUSTED: f64 = 1e-125;
@@ -68,7 +70,10 @@ impl Sink<'_> {
         for &offset in bucket.tables {
             let gradient = &mut self.gradient[offset as usize..][..posterior.len()];
             let ((whole, rest), parts) = (gradient.as_chunks_mut::<WIDTH>(), posterior.as_chunks::<WIDTH>());
-            whole.iter_mut().zip(parts.0).for_each(|(sum, part)| *sum = plus_times(*sum, [1.0; WIDTH], *part));
+            for (sum, part) in whole.iter_mut().zip(parts.0) {
+                *sum = plus_times(*sum, [1.0; WIDTH], *part);
+                lane_by_lane();
+            }
             rest.iter_mut().zip(parts.1).for_each(|(sum, part)| *sum += part);
         }
         for &offset in bucket.messages {
@@ -172,6 +177,7 @@ impl Workspace {
                 if states > SMALL {
                     for (potential, message) in lanes_mut(potential).iter_mut().zip(lanes(message)) {
                         *potential = from_fn(|i| product(potential[i], message[i]));
+                        lane_by_lane();
                     }
                 } else {
                     potential[..states].iter_mut().zip(message).for_each(|(p, &m)| *p = product(*p, m));
@@ -194,6 +200,7 @@ impl Workspace {
             for lane in lanes_mut(message) {
                 trusted &= lane.iter().fold(true, |all, &entry| all & is_trusted(entry));
                 *lane = times(*lane, [scale; WIDTH]);
+                lane_by_lane();
             }
             self.scales[bucket.index] = scale;
             progress.log_scale += exponent;
@@ -281,16 +288,22 @@ impl Workspace {
                 let scale = self.scales[bucket.index];
                 let inputs = lanes(&self.beliefs[bucket.message..]).iter().zip(lanes(&self.messages[bucket.message..]));
                 for (slope, (belief, message)) in lanes_mut(slope).iter_mut().zip(inputs) {
-                    *slope = from_fn(|i| if message[i] > 0.0 { belief[i] * (scale / message[i]) } else { 0.0 });
+                    *slope = from_fn(|i| belief[i] * message_slope(message[i], scale));
+                    lane_by_lane();
                 }
             }
             if shape.is_root() && !shape.has_matrix {
                 lanes_mut(posterior).fill([slope[0]; WIDTH]);
+            } else if shape.wide.is_empty() {
+                set_rows(posterior, &slope[..width], &self.transposes[schedule.matrices[bucket.matrix].transpose..]);
             } else {
                 let table = joint(schedule, shape, &bucket, [&self.matrices, &self.messages], &mut self.table);
                 dot_rows(&mut posterior[..states], table, slope);
             }
-            lanes_mut(posterior).iter_mut().zip(lanes(potential)).for_each(|(p, potential)| *p = times(*p, *potential));
+            for (posterior, potential) in lanes_mut(posterior).iter_mut().zip(lanes(potential)) {
+                *posterior = times(*posterior, *potential);
+                lane_by_lane();
+            }
             sink.spread(&bucket, &posterior[..states], &mut self.beliefs);
             if !shape.wide.is_empty() {
                 for (row, weight) in self.table.chunks_mut(stride).zip(&potential[..states]) {
@@ -308,22 +321,17 @@ impl Workspace {
 /// The derivative of a rescaled message's log by the sum that made it.
 #[inline(always)]
 fn message_slope(message: f64, scale: f64) -> f64 {
-    if message > 0.0 { scale / message } else { 0.0 }
+    let slope = scale / larger(TINY, message);
+    if message > 0.0 { slope } else { 0.0 }
 }
 
 #[inline(always)]
 fn set_rows(out: &mut [f64], weights: &[f64], rows: &[f64]) {
     for (out, first) in lanes_mut(out).iter_mut().zip(lanes(rows)) {
         *out = times([weights[0]; WIDTH], *first);
+        lane_by_lane();
     }
     add_rows(out, &weights[1..], &rows[out.len()..]);
-}
-
-#[inline(always)]
-fn add_outer_product(rows: &mut [f64], weights: &[f64], row: &[f64]) {
-    for (x, &weight) in weights.iter().enumerate() {
-        add_scaled(&mut rows[x * row.len()..][..row.len()], weight, row);
-    }
 }
 
 /// Adds each entry of a bucket's table to its place in a table or message.

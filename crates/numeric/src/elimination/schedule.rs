@@ -101,6 +101,7 @@ pub(super) struct Block {
 #[derive(Clone, Debug)]
 pub(super) struct Matrix {
     pub start: usize,
+    pub transpose: usize,
     /// The shape of a bucket that uses it.
     pub shape: u32,
 }
@@ -116,6 +117,7 @@ pub struct Schedule {
     /// For each matrix, the map and the offset of each of its tables.
     pub(super) matrix_tables: Lists,
     pub(super) matrix_room: usize,
+    pub(super) transpose_room: usize,
     pub(super) records: Vec<u32>,
     pub(super) runs: Vec<Run>,
     pub(super) blocks: Vec<Block>,

@@ -4,7 +4,7 @@ use multiversion::multiversion;
 use polya_math::lanes::exp;
 
 use super::schedule::{Block, Buckets, Schedule};
-use crate::lanes::{Lane, Padded, WIDTH, lanes, lanes_mut, padded};
+use crate::lanes::{Lane, Padded, WIDTH, lane_by_lane, lanes, lanes_mut, padded, whole};
 
 /// No factor but a structural zero is taken to be smaller than this, so that no product of two
 /// underflows and a zero always means "impossible".
@@ -20,6 +20,8 @@ pub struct Workspace {
     pub(super) matrix_shifts: Padded,
     pub(super) matrices: Padded,
     pub(super) matrix_slopes: Padded,
+    /// The padded matrices again, as one row for each state of the separator.
+    pub(super) transposes: Padded,
     /// A component's sum is `exp(log_sums[c]) * root_sums[c]` until the two are merged.
     pub(super) log_sums: Padded,
     pub(super) root_sums: Padded,
@@ -52,6 +54,7 @@ pub fn largest(values: &[f64]) -> f64 {
             most[i] = larger(most[i], lane[i]);
         }
     }
+    let most = whole(most);
     let half: [f64; 4] = std::array::from_fn(|i| larger(most[i], most[i + 4]));
     larger(larger(half[0], half[2]), larger(half[1], half[3]))
 }
@@ -123,10 +126,21 @@ impl Workspace {
         }
     }
 
-    pub(super) fn reserve_for_marginals(&mut self, schedule: &Schedule) {
+    pub(super) fn prepare_marginals(&mut self, schedule: &Schedule) {
         reserve(&mut self.beliefs, schedule.largest.messages);
         reserve(&mut self.matrix_slopes, schedule.matrix_room);
         self.matrix_slopes[..schedule.matrix_room].fill(0.0);
+        reserve(&mut self.transposes, schedule.transpose_room);
+        self.transposes[..schedule.transpose_room].fill(0.0);
+        for matrix in &schedule.matrices {
+            let shape = &schedule.shapes[matrix.shape as usize];
+            let (height, stride) = shape.strides();
+            for x in (0..shape.states).filter(|_| !shape.is_small()) {
+                for (m, &entry) in self.matrices[matrix.start + x * stride..][..shape.width].iter().enumerate() {
+                    self.transposes[matrix.transpose + m * height + x] = entry;
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -175,7 +189,10 @@ impl Workspace {
                 *lane = sum;
             }
             let mut shift = largest(logs);
-            lanes_mut(logs).iter_mut().for_each(|lane| *lane = lane.map(|log| log - shift));
+            for lane in lanes_mut(logs) {
+                *lane = std::array::from_fn(|i| lane[i] - shift);
+                lane_by_lane();
+            }
             if shape.has_matrix {
                 shift += self.matrix_shifts[bucket.matrix];
             }
@@ -203,9 +220,9 @@ pub fn gather_matrices(work: &mut Workspace, schedule: &Schedule, values: &[f64]
         let shape = &schedule.shapes[matrix.shape as usize];
         let (width, stride) = (shape.width, shape.strides().1);
         let logs = &mut work.matrix_logs[matrix.start..][..shape.states * stride];
-        logs.fill(if stride == width { 0.0 } else { f64::NEG_INFINITY });
+        logs.fill(0.0);
         if stride > width {
-            logs.chunks_mut(stride).for_each(|row| row[..width].fill(0.0));
+            logs.chunks_mut(stride).for_each(|row| row[width..].fill(f64::NEG_INFINITY));
         }
         for (map, offset) in schedule.tables_of(index) {
             for x in 0..shape.states {

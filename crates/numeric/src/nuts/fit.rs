@@ -6,152 +6,17 @@
 //! coordinate, in the whole space if that is affordable, or else in the span of the longest moves
 //! and the steepest falls. Only the directions that pay for their upkeep are kept.
 
-use multiversion::multiversion;
-use polya_math::dense::{cholesky, solve_lower_transposed, symmetric_eigen};
-
 use super::metric::{MOST_DIRECTIONS, Metric, leapfrog_cost};
+use super::rows::{
+    POWER_ITERATIONS, Rows, geometric_mean, gram, leading_directions, orthonormalise, times, times_transposed,
+};
 use super::secants::Secants;
-use crate::lanes::{Padded, add_rows, add_scaled, dot, dot_rows, padded};
+use crate::lanes::{add_scaled, inner};
 
 /// Rough nanoseconds for one multiply-add in a matrix product.
 const PRODUCT_COST: f64 = 0.12;
-const POWER_ITERATIONS: usize = 2;
-
-/// A matrix of padded rows.
-struct Rows {
-    values: Padded,
-    count: usize,
-    stride: usize,
-}
-
-impl Rows {
-    fn zeros(count: usize, len: usize) -> Self {
-        Self { values: Padded::zeros(count * padded(len)), count, stride: padded(len) }
-    }
-
-    #[inline(always)]
-    fn row(&self, index: usize) -> &[f64] {
-        &self.values[index * self.stride..][..self.stride]
-    }
-
-    #[inline(always)]
-    fn row_mut(&mut self, index: usize) -> &mut [f64] {
-        &mut self.values[index * self.stride..][..self.stride]
-    }
-
-    fn squares(&self) -> f64 {
-        dot(&self.values, &self.values)
-    }
-}
-
-/// `a b'`
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn times_transposed(a: &Rows, b: &Rows) -> Rows {
-    let mut product = Rows::zeros(a.count, b.count);
-    for i in 0..a.count {
-        dot_rows(&mut product.row_mut(i)[..b.count], &b.values, a.row(i));
-    }
-    product
-}
-
-/// `a b`
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn times(a: &Rows, b: &Rows) -> Rows {
-    let mut product = Rows::zeros(a.count, b.stride);
-    for i in 0..a.count {
-        add_rows(product.row_mut(i), &a.row(i)[..b.count], &b.values);
-    }
-    product
-}
-
-fn transposed(a: &Rows, columns: usize) -> Rows {
-    let mut out = Rows::zeros(columns, a.count);
-    for i in 0..a.count {
-        for (j, &x) in a.row(i)[..columns].iter().enumerate() {
-            out.values[j * out.stride + i] = x;
-        }
-    }
-    out
-}
-
-/// Gram-Schmidt, twice over for accuracy. Rows that depend on earlier ones are dropped.
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn orthonormalise(rows: &mut Rows) {
-    let (stride, mut kept) = (rows.stride, 0);
-    for index in 0..rows.count {
-        rows.values.copy_within(index * stride..(index + 1) * stride, kept * stride);
-        let (basis, rest) = rows.values.split_at_mut(kept * stride);
-        let row = &mut rest[..stride];
-        let before = dot(row, row);
-        for earlier in basis.chunks(stride).chain(basis.chunks(stride)) {
-            add_scaled(row, -dot(row, earlier), earlier);
-        }
-        let after = dot(row, row);
-        if after > 1e-20 * before {
-            let factor = after.sqrt().recip();
-            row.iter_mut().for_each(|x| *x *= factor);
-            kept += 1;
-        }
-    }
-    rows.count = kept;
-}
-
-/// A basis close to the `count` leading principal directions of `data`.
-fn leading_directions(data: &Rows, count: usize) -> Rows {
-    let mut basis = Rows::zeros(count, data.stride);
-    for k in 0..count {
-        basis.row_mut(k).copy_from_slice(data.row(k * data.count / count));
-    }
-    for _ in 0..POWER_ITERATIONS {
-        basis = times(&times_transposed(&basis, data), data);
-        orthonormalise(&mut basis);
-    }
-    basis
-}
-
-/// `data' data`, with `ridge` added to the diagonal.
-fn gram(data: &Rows, size: usize, ridge: f64) -> Rows {
-    let mut gram = times(&transposed(data, size), data);
-    (0..size).for_each(|i| gram.row_mut(i)[i] += ridge);
-    gram
-}
-
-fn unpadded(square: &Rows) -> Vec<f64> {
-    (0..square.count).flat_map(|i| &square.row(i)[..square.count]).copied().collect()
-}
-
-/// Ascending eigenvalues, and the eigenvectors as rows.
-fn eigen(square: &Rows) -> Option<(Vec<f64>, Rows)> {
-    let size = square.count;
-    let (mut values, mut vectors) = (vec![0.0; size], unpadded(square));
-    symmetric_eigen(&mut vectors, size, &mut values).then_some(())?;
-    let mut rows = Rows::zeros(size, size);
-    for (k, vector) in vectors.chunks(size).enumerate() {
-        rows.row_mut(k)[..size].copy_from_slice(vector);
-    }
-    Some((values, rows))
-}
-
-/// The eigenvalues and eigenvectors of the `C` that solves `C falls C = moves`.
-fn geometric_mean(moves: &Rows, falls: &Rows) -> Option<(Vec<f64>, Rows)> {
-    // With falls = L L', C = L'^-1 (L' moves L)^(1/2) L^-1.
-    let size = moves.count;
-    let mut lower = unpadded(falls);
-    cholesky(&mut lower, size).then_some(())?;
-    let mut upper = Rows::zeros(size, size);
-    for i in 0..size {
-        (i..size).for_each(|j| upper.row_mut(i)[j] = lower[i * size + j]);
-    }
-    let (values, mut roots) = eigen(&times_transposed(&times(&upper, moves), &upper))?;
-    let floor = 1e-15 * values[size - 1];
-    for (k, value) in values.iter().enumerate() {
-        let root = &mut roots.row_mut(k)[..size];
-        solve_lower_transposed(&lower, size, root);
-        let factor = value.max(floor).sqrt().sqrt();
-        root.iter_mut().for_each(|x| *x *= factor);
-    }
-    eigen(&gram(&roots, size, 0.0))
-}
+/// A direction whose log variance is this far from the rest is set aside when scales are measured.
+const EXTREME: f64 = 1.5;
 
 /// What the sampler pays for gradients, and may pay for this fit, in rough nanoseconds.
 pub struct Budget {
@@ -184,10 +49,9 @@ impl Space {
     }
 }
 
-/// A metric, and the rough nanoseconds that it took; `None` if a correction is not affordable.
-pub fn corrected(secants: &Secants, scale: &[f64], budget: &Budget) -> Option<(Metric, f64)> {
+/// The window's moves and falls, in coordinates divided by `scale`.
+fn scaled_rows(secants: &Secants, scale: &[f64]) -> (Rows, Rows) {
     let (dim, rows) = (scale.len(), secants.rows());
-    let space = Space::largest_affordable(dim, rows, budget.allowance).filter(|_| rows >= 3)?;
     let (mut moves, mut falls) = (Rows::zeros(rows, dim), Rows::zeros(rows, dim));
     let inverse: Vec<f64> = scale.iter().map(|s| s.recip()).collect();
     for age in 0..rows {
@@ -196,9 +60,44 @@ pub fn corrected(secants: &Secants, scale: &[f64], budget: &Budget) -> Option<(M
             out.row_mut(age).iter_mut().zip(from).zip(by).for_each(|((out, x), by)| *out = x * by);
         }
     }
+    (moves, falls)
+}
+
+/// Each column's sum of squares, outside the span of `basis` and with a little from inside it.
+fn squares_outside(data: &Rows, basis: &Rows) -> Vec<f64> {
+    let inside = times(&times_transposed(data, basis), basis);
+    let mut squares = vec![0.0; data.stride];
+    for i in 0..data.count {
+        for ((sum, x), part) in squares.iter_mut().zip(data.row(i)).zip(inside.row(i)) {
+            *sum += (x - part).powi(2) + 1e-12 * x * x;
+        }
+    }
+    squares
+}
+
+/// A metric, and the rough nanoseconds that it took; `None` if a correction is not affordable.
+pub fn corrected(secants: &Secants, scale: &[f64], budget: &Budget) -> Option<(Metric, f64)> {
+    let (dim, rows) = (scale.len(), secants.rows());
+    let space = Space::largest_affordable(dim, rows, budget.allowance).filter(|_| rows >= 3)?;
+    let (mut scale, mut cost) = (scale.to_vec(), space.cost(dim, rows));
+    let (mut moves, mut falls) = scaled_rows(secants, &scale);
     let noise = secants.roughness();
-    let spectrum = Spectrum::new(moves, falls, dim, space, noise)?;
-    Some((spectrum.metric(scale, budget.gradient_cost), space.cost(dim, rows)))
+    // A few extreme directions distort the scales of the coordinates that they involve.
+    if space != Space::Whole && dim >= 16 && rows >= 16 {
+        let first = Space::Leading(3);
+        let extreme = Spectrum::new(&moves, &falls, dim, first, noise)?.extreme_directions();
+        cost += first.cost(dim, rows);
+        if extreme.count > 0 {
+            let (moved, fell) = (squares_outside(&moves, &extreme), squares_outside(&falls, &extreme));
+            for ((scale, moved), fell) in scale.iter_mut().zip(moved).zip(fell) {
+                let factor = (moved / fell).sqrt().sqrt();
+                *scale *= if factor.is_normal() { factor.clamp(1e-2, 1e2) } else { 1.0 };
+            }
+            (moves, falls) = scaled_rows(secants, &scale);
+        }
+    }
+    let spectrum = Spectrum::new(&moves, &falls, dim, space, noise)?;
+    Some((spectrum.metric(&scale, budget.gradient_cost), cost))
 }
 
 /// The covariance in scaled coordinates, so far as it was measured.
@@ -214,30 +113,33 @@ struct Spectrum {
 }
 
 impl Spectrum {
-    fn new(mut moves: Rows, mut falls: Rows, dim: usize, space: Space, noise: f64) -> Option<Self> {
+    fn new(moves: &Rows, falls: &Rows, dim: usize, space: Space, noise: f64) -> Option<Self> {
         let (all_moves, all_falls) = (moves.squares(), falls.squares());
         let basis = match space {
             Space::Whole => None,
             Space::Leading(count) => {
-                let (long, steep) = (leading_directions(&moves, count), leading_directions(&falls, count));
-                let mut basis = Rows::zeros(long.count + steep.count, dim);
-                let sources = (0..long.count).map(|k| long.row(k)).chain((0..steep.count).map(|k| steep.row(k)));
-                sources.enumerate().for_each(|(k, row)| basis.row_mut(k).copy_from_slice(row));
+                // What the falls leave unexplained of the moves is free of the directions that are
+                // already right, so a slow one stands out before the chain has gone far along it.
+                let mut residual = moves.clone();
+                add_scaled(&mut residual.values, -inner(&moves.values, &falls.values) / all_falls, &falls.values);
+                let (long, steep) = (leading_directions(&residual, count), leading_directions(falls, count));
+                let mut basis = Rows::collect(long.rows().chain(steep.rows()), dim);
                 orthonormalise(&mut basis);
-                (moves, falls) = (times_transposed(&moves, &basis), times_transposed(&falls, &basis));
                 Some(basis)
             }
         };
+        let projected = basis.as_ref().map(|basis| (times_transposed(moves, basis), times_transposed(falls, basis)));
+        let (moves, falls) = projected.as_ref().map_or((moves, falls), |(moves, falls)| (moves, falls));
         let size = basis.as_ref().map_or(dim, |basis| basis.count);
         if size == 0 || !(all_moves * all_falls).is_normal() {
             return None;
         }
         let left = |all: f64, inside: &Rows| (all - inside.squares()).max(0.0) + 1e-9 * all;
-        let elsewhere = (left(all_moves, &moves) / left(all_falls, &falls)).sqrt();
+        let elsewhere = (left(all_moves, moves) / left(all_falls, falls)).sqrt();
         let crowding = dim as f64 / moves.count as f64;
-        let ridge = (1e-7 + tune("RIDGE", 0.1) * noise * crowding.min(2.0)) / dim as f64;
+        let ridge = (1e-7 + 0.1 * noise * crowding.min(2.0)) / dim as f64;
         let (variances, vectors) =
-            geometric_mean(&gram(&moves, size, ridge * all_moves), &gram(&falls, size, ridge * all_falls))?;
+            geometric_mean(&gram(moves, size, ridge * all_moves), &gram(falls, size, ridge * all_falls))?;
         let sound = variances.iter().all(|v| v.is_normal() && *v > 0.0);
         sound.then(|| Self {
             dim,
@@ -247,8 +149,13 @@ impl Spectrum {
                 None => vectors,
             },
             elsewhere,
-            error: tune("ERROR", 1.5) * (noise * crowding).sqrt().min(1.0),
+            error: 1.5 * (noise * crowding).sqrt().min(1.0),
         })
+    }
+
+    fn extreme_directions(&self) -> Rows {
+        let is_extreme = |k: &usize| (self.variances[*k] / self.elsewhere).ln().abs() > EXTREME + self.error;
+        Rows::collect((0..self.variances.len()).filter(is_extreme).map(|k| self.directions.row(k)), self.dim)
     }
 
     /// Chooses how many of the stiffest and of the slowest directions to correct. A draw takes
@@ -290,8 +197,4 @@ impl Spectrum {
         let scale: Vec<f64> = scale.iter().map(|s| s * level.sqrt()).collect();
         Metric::corrected(&scale, &directions, &variances)
     }
-}
-
-pub fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }

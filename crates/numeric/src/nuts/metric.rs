@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::lanes::{Padded, add_rows, dot_rows, multiply};
+use crate::lanes::{Padded, add_rows, dot, dot_rows, multiply};
 
 /// The most directions that a correction holds, unless it is also kept as a dense matrix.
 pub const MOST_DIRECTIONS: usize = 256;
@@ -75,6 +75,10 @@ impl Metric {
         metric
     }
 
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
     pub fn rank(&self) -> usize {
         self.stretch.len()
     }
@@ -82,6 +86,28 @@ impl Metric {
     /// The diagonal of `D^2`.
     pub fn variance(&self) -> &[f64] {
         &self.variance[..self.dim]
+    }
+
+    /// The largest factor by which this metric's variance exceeds that of `older`, among its
+    /// coordinates and directions.
+    pub fn widening(&self, older: &Self) -> f64 {
+        let (stride, mut weights) = (self.variance.len(), [0.0; MOST_DIRECTIONS]);
+        let (mut probe, mut image) = (Padded::zeros(stride), Padded::zeros(stride));
+        let along = |(direction, stretch): (&[f64], &f64)| {
+            multiply(&mut image, direction, &self.inverse_scale);
+            multiply(&mut probe, &image, &self.inverse_scale);
+            older.apply(&mut image, &probe, &mut weights);
+            (1.0 + stretch) / dot(&probe, &image)
+        };
+        let directions =
+            self.directions.chunks(stride).zip(&self.stretch).filter(|(_, stretch)| **stretch > 0.0).map(along);
+        let coordinates = (0..self.dim).map(|i| self.marginal_variance(i) / older.marginal_variance(i));
+        directions.chain(coordinates).fold(0.0, f64::max)
+    }
+
+    fn marginal_variance(&self, i: usize) -> f64 {
+        let parts = self.directions.chunks(self.variance.len()).zip(&self.stretch);
+        self.variance[i] + parts.map(|(direction, stretch)| stretch * direction[i] * direction[i]).sum::<f64>()
     }
 
     /// `out = covariance * x`. `weights` is scratch of [`MOST_DIRECTIONS`] numbers.

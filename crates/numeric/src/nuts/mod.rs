@@ -1,8 +1,10 @@
 //! The No-U-Turn sampler, with a warm-up that ends when more would not pay.
 
 mod fit;
+mod leapfrog;
 mod metric;
 mod mixing;
+mod rows;
 mod secants;
 mod step_size;
 mod trajectory;
@@ -12,15 +14,18 @@ use polya_dist::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::Target;
+use leapfrog::Stop;
 use metric::Metric;
 use mixing::Mixing;
 use secants::Recorder;
 use step_size::StepSize;
-use trajectory::{Dynamics, Outcome, State, Stop, Workspace};
+use trajectory::{Dynamics, Outcome, State, Workspace};
 use warmup::{Tuning, Warmup};
 
 /// The depth at which a trajectory is cut short after warm-up.
 pub const MOST_DEPTH: u32 = trajectory::MOST_DEPTH;
+/// A step that changes the energy by more than this is split. A well-tuned one seldom reaches a third of it.
+const TOLERANCE: f64 = 3.5;
 /// How often a transition that is approaching the bulk tries again with a smaller step.
 const RETRIES: u32 = 12;
 
@@ -29,7 +34,7 @@ const RETRIES: u32 = 12;
 pub struct Transition {
     /// Calls of the target.
     pub gradients: u32,
-    /// The integrator's error in the energy blew up.
+    /// The integrator's error in the energy blew up, however finely the step was split.
     pub divergent: bool,
     /// The trajectory was stopped by a log density that was not finite.
     pub left_support: bool,
@@ -99,9 +104,9 @@ impl Nuts {
             }
         }
         self.work.prepare(dim);
-        let (outcome, step_size) = self.trajectory(target, rng, &mut gradients);
+        let (outcome, step_size) = self.trajectory(target, target_changed, rng, &mut gradients);
         if outcome.moved {
-            std::mem::swap(&mut self.state, &mut self.work.chosen);
+            std::mem::swap(&mut self.state, self.work.chosen());
         }
         self.mixing.push(position, &self.state.position, gradients);
         position.copy_from_slice(&self.state.position[..dim]);
@@ -134,13 +139,19 @@ impl Nuts {
     }
 
     /// Runs a trajectory from the state, and returns it with its step size.
-    fn trajectory(&mut self, target: &mut dyn Target, rng: &mut Rng, gradients: &mut u32) -> (Outcome, f64) {
+    fn trajectory(
+        &mut self,
+        target: &mut dyn Target,
+        target_changed: bool,
+        rng: &mut Rng,
+        gradients: &mut u32,
+    ) -> (Outcome, f64) {
         let Self { tuning, state, work, .. } = self;
         let Some(warmup) = &mut self.warmup else {
             let step = tuning.step.value;
-            let dynamics = Dynamics { metric: &tuning.metric, step, most_depth: MOST_DEPTH };
+            let dynamics = Dynamics { metric: &tuning.metric, step, most_depth: MOST_DEPTH, tolerance: TOLERANCE };
             let outcome = trajectory::run(work, &dynamics, state, target, None, rng);
-            *gradients += outcome.leapfrogs;
+            *gradients += outcome.gradients;
             return (outcome, step);
         };
         if warmup.is_fresh() {
@@ -148,17 +159,19 @@ impl Nuts {
             let scale = |g: &f64| g.abs().clamp(1.0, 1e100).sqrt().recip();
             tuning.metric = Metric::diagonal(&state.gradient[..self.dim].iter().map(scale).collect::<Vec<_>>());
         }
+        let tolerance = if warmup.is_approaching() { f64::INFINITY } else { TOLERANCE };
         let mut retries = if warmup.is_approaching() { RETRIES } else { 0 };
         let (stride, most_depth) = (warmup.stride(), warmup.most_depth);
         let unit = warmup.is_approaching().then(|| tuning.metric.variance());
+        warmup.secants.anchor(state, target_changed || warmup.is_approaching());
         let mut recorder = Recorder { secants: &mut warmup.secants, stride, unit };
         loop {
             let step = tuning.step.value;
-            let dynamics = Dynamics { metric: &tuning.metric, step, most_depth };
+            let dynamics = Dynamics { metric: &tuning.metric, step, most_depth, tolerance };
             let outcome = trajectory::run(work, &dynamics, state, target, Some(&mut recorder), rng);
-            *gradients += outcome.leapfrogs;
+            *gradients += outcome.gradients;
             if outcome.moved {
-                recorder.draw(state, &work.chosen);
+                recorder.draw(work.chosen());
             }
             if outcome.moved || outcome.accept > 0.05 || retries == 0 {
                 return (outcome, step);

@@ -1,9 +1,10 @@
 //! What warm-up remembers of the target's curvature.
 //!
-//! A secant is a move `s` within one trajectory and the fall `y` of the gradient along it. For a
-//! Gaussian `s = covariance * y`, wherever the chain is. Both ends see the same target, so inside a
+//! A secant is a move `s` from an anchor, and the fall `y` of the gradient along it. For a Gaussian
+//! `s = covariance * y`, wherever the chain is. Both ends always see the same target, so inside a
 //! Gibbs sweep secants measure the conditional distribution, which is the one to be sampled.
 
+use polya_math::dense::dot;
 use serde::{Deserialize, Serialize};
 
 use super::trajectory::State;
@@ -38,6 +39,9 @@ impl Squares {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Secants {
     dim: usize,
+    /// Where secants start, and the inverse of the latest start's share in it.
+    anchor: State,
+    anchored: f64,
     previous: Squares,
     current: Squares,
     capacity: usize,
@@ -53,6 +57,8 @@ impl Secants {
         let room = (MOST_NUMBERS / padded(dim).max(1)).min(MOST_ROWS);
         Self {
             dim,
+            anchor: State::new(dim),
+            anchored: 0.0,
             previous: squares.clone(),
             current: squares,
             capacity: if room < FEWEST_ROWS || dim < 2 { 0 } else { room },
@@ -62,10 +68,21 @@ impl Secants {
         }
     }
 
-    /// Records the secant from `start`. Given variances to measure it by, it is scaled to length
+    /// Moves the anchor to a trajectory's start if `alone`, and otherwise to the mean of recent
+    /// starts. Secants from that mean also show the directions in which the chain only creeps.
+    pub fn anchor(&mut self, start: &State, alone: bool) {
+        self.anchored = if alone { 1.0 } else { self.anchored + 0.5 };
+        let share = self.anchored.recip();
+        let State { position, gradient, .. } = &mut self.anchor;
+        for (mean, latest) in [(position, &start.position), (gradient, &start.gradient)] {
+            mean.iter_mut().zip(latest.iter()).for_each(|(mean, x)| *mean = x + (1.0 - share) * (*mean - x));
+        }
+    }
+
+    /// Records the secant from the anchor. Given variances to measure it by, it is scaled to length
     /// one, since far from the bulk successive moves differ by orders of magnitude.
-    fn push(&mut self, start: &State, position: &[f64], gradient: &[f64], unit: Option<&[f64]>) {
-        let dim = self.dim;
+    fn push(&mut self, position: &[f64], gradient: &[f64], unit: Option<&[f64]>) {
+        let (dim, start) = (self.dim, &self.anchor);
         let (q0, q1) = (&start.position[..dim], &position[..dim]);
         let (g0, g1) = (&start.gradient[..dim], &gradient[..dim]);
         let weight = unit.map_or(1.0, |variance| {
@@ -105,6 +122,7 @@ impl Secants {
 
     pub fn forget_previous(&mut self) {
         self.previous.clear();
+        self.anchored = self.anchored.min(1.0);
     }
 
     /// `(sum s^2 / sum y^2)^(1/4)` for each coordinate, or its old scale if the window says nothing.
@@ -137,7 +155,6 @@ impl Secants {
     pub fn roughness(&self) -> f64 {
         let rows = self.rows();
         let (mut unlike, mut alike) = (0.0, 0.0);
-        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
         for age in (0..rows / 2).step_by(1 + rows / 128) {
             let (a, b) = (self.row(age), self.row(age + rows / 2));
             let (ab, ba) = (dot(a.0, b.1), dot(b.0, a.1));
@@ -160,13 +177,13 @@ pub struct Recorder<'a> {
 impl Recorder<'_> {
     /// Offers the trajectory's `count`th leaf, whose log weight is `gain`.
     #[inline]
-    pub fn leaf(&mut self, count: u32, gain: f64, start: &State, position: &[f64], gradient: &[f64]) {
+    pub fn leaf(&mut self, count: u32, gain: f64, position: &[f64], gradient: &[f64]) {
         if count.is_multiple_of(self.stride) && gain > -3.0 {
-            self.secants.push(start, position, gradient, self.unit);
+            self.secants.push(position, gradient, self.unit);
         }
     }
 
-    pub fn draw(&mut self, start: &State, draw: &State) {
-        self.secants.push(start, &draw.position, &draw.gradient, self.unit);
+    pub fn draw(&mut self, draw: &State) {
+        self.secants.push(&draw.position, &draw.gradient, self.unit);
     }
 }

@@ -9,10 +9,11 @@ use multiversion::multiversion;
 use polya_dist::{Rng, draw};
 use serde::{Deserialize, Serialize};
 
-use super::metric::{MOST_DIRECTIONS, Metric};
+use super::leapfrog::{Front, Origin, Point, Scratch, Stop, Stride, System, split};
+use super::metric::Metric;
 use super::secants::Recorder;
 use crate::Target;
-use crate::lanes::{Padded, WIDTH, add_scaled, dot, lanes, lanes_mut, plus_times, total};
+use crate::lanes::{Padded, WIDTH, copy, dot, lanes, plus_times, total};
 
 pub const MOST_DEPTH: u32 = 10;
 /// An error in the energy beyond this is a divergence.
@@ -34,20 +35,14 @@ impl State {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    Turned,
-    Diverged,
-    LeftSupport,
-    DepthLimit,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
     pub stop: Stop,
+    pub gradients: u32,
+    /// Whole steps, each of which makes a leaf.
     pub leapfrogs: u32,
     pub depth: u32,
-    /// The mean of `min(1, weight)` over the leaves.
+    /// The mean of `min(1, weight)` over the leaves, counting as zero those whose step was split.
     pub accept: f64,
     /// The mean of `2 min(1, weight) / (1 + weight)`: the same in expectation, with less noise.
     pub symmetric_accept: f64,
@@ -55,57 +50,47 @@ pub struct Outcome {
     pub moved: bool,
 }
 
-#[derive(Clone, Debug, Default)]
-struct Point {
-    position: Padded,
-    momentum: Padded,
-}
-
-impl Point {
-    fn new(dim: usize) -> Self {
-        Self { position: Padded::zeros(dim), momentum: Padded::zeros(dim) }
-    }
-}
-
-/// Where the integrator stands at one end, with the half kick of its next step already made.
-#[derive(Clone, Debug, Default)]
-struct Front {
-    point: Point,
-    velocity: Padded,
-}
-
 /// Buffers that hold nothing between transitions.
 #[derive(Clone, Debug, Default)]
 pub struct Workspace {
+    tree: Tree,
+    scratch: Scratch,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Tree {
     dim: usize,
     fronts: [Front; 2],
     ends: [Point; 2],
     /// The leaves of the growing subtree that a later check will need; see [`slot`].
     leaves: Vec<Point>,
+    /// The gradient where the latest step began.
     gradient: Padded,
-    acceleration: Padded,
-    weights: Vec<f64>,
+    spare: Option<(Front, Point)>,
     candidate: State,
-    /// The draw, if the outcome says that it moved.
-    pub chosen: State,
+    chosen: State,
 }
 
 impl Workspace {
     pub fn prepare(&mut self, dim: usize) {
-        if self.weights.is_empty() {
-            let front = || Front { point: Point::new(dim), velocity: Padded::zeros(dim) };
-            *self = Self {
+        if self.scratch.weights.is_empty() {
+            self.scratch = Scratch::new(dim);
+            self.tree = Tree {
                 dim,
-                fronts: [front(), front()],
+                fronts: [Front::new(dim), Front::new(dim)],
                 ends: [Point::new(dim), Point::new(dim)],
-                leaves: Vec::new(),
+                leaves: vec![Point::new(dim)],
                 gradient: Padded::zeros(dim),
-                acceleration: Padded::zeros(dim),
-                weights: vec![0.0; MOST_DIRECTIONS],
+                spare: None,
                 candidate: State::new(dim),
                 chosen: State::new(dim),
             };
         }
+    }
+
+    /// The draw, if the outcome says that it moved.
+    pub fn chosen(&mut self) -> &mut State {
+        &mut self.tree.chosen
     }
 }
 
@@ -154,60 +139,57 @@ fn closes_a_turn(leaves: &[Point], leaf: u32, step: f64) -> bool {
     false
 }
 
-impl Front {
-    /// Moves the position a whole step, and copies it to `leaf`.
-    #[inline(always)]
-    fn drift(&mut self, leaf: &mut Point, step: f64) {
-        let positions = lanes_mut(&mut self.point.position).iter_mut();
-        let copies = lanes_mut(&mut leaf.position).iter_mut();
-        for ((q, copy), v) in positions.zip(copies).zip(lanes(&self.velocity)) {
-            let moved = plus_times(*q, [step; WIDTH], *v);
-            (*q, *copy) = (moved, moved);
-        }
-    }
-
-    /// Makes the half kick that completes `leaf` and the one that starts the next step. Returns the
-    /// kinetic energy between them.
-    #[inline(always)]
-    fn kick(&mut self, leaf: &mut Point, gradient: &[f64], acceleration: &[f64], step: f64) -> f64 {
-        let half = [0.5 * step; WIDTH];
-        let mut kinetic = [0.0; WIDTH];
-        let moving = lanes_mut(&mut self.point.momentum).iter_mut().zip(lanes_mut(&mut self.velocity));
-        let forces = lanes(gradient).iter().zip(lanes(acceleration));
-        for (((p, v), (&g, &a)), copy) in moving.zip(forces).zip(lanes_mut(&mut leaf.momentum)) {
-            let (momentum, velocity) = (plus_times(*p, half, g), plus_times(*v, half, a));
-            kinetic = plus_times(kinetic, momentum, velocity);
-            (*p, *v, *copy) = (plus_times(momentum, half, g), plus_times(velocity, half, a), momentum);
-        }
-        0.5 * total(kinetic)
-    }
-}
-
-impl Workspace {
+impl Tree {
     /// Draws a momentum and sets both ends at `start`. Returns the energy.
     #[inline(always)]
-    fn launch(&mut self, start: &State, metric: &Metric, step: f64, rng: &mut Rng) -> f64 {
-        let Self { fronts: [backward, forward], ends, acceleration, weights, .. } = self;
+    fn launch(&mut self, start: &State, step: f64, system: &mut System, rng: &mut Rng) -> f64 {
+        let Self { fronts: [backward, forward], ends: [first, second], .. } = self;
+        let Scratch { acceleration, weights } = system.scratch;
         let noise = &mut self.candidate.gradient;
         for z in &mut noise[..self.dim] {
             *z = draw::normal(rng);
         }
-        let squares = dot(noise, noise);
-        metric.momentum(&mut ends[0].momentum, noise, weights);
-        let [first, second] = ends;
-        second.momentum.copy_from_slice(&first.momentum);
+        let energy = 0.5 * dot(noise, noise) - start.log_density;
+        system.metric.momentum(&mut first.momentum, noise, weights);
+        copy(&mut second.momentum, &first.momentum);
         for (out, x) in [(&mut forward.velocity, &first.momentum), (acceleration, &start.gradient)] {
-            metric.apply(out, x, weights);
+            system.metric.apply(out, x, weights);
         }
-        backward.velocity.copy_from_slice(&forward.velocity);
-        for (front, end, half) in [(backward, first, -0.5 * step), (forward, second, 0.5 * step)] {
-            end.position.copy_from_slice(&start.position);
-            front.point.position.copy_from_slice(&start.position);
-            front.point.momentum.copy_from_slice(&end.momentum);
-            add_scaled(&mut front.point.momentum, half, &start.gradient);
-            add_scaled(&mut front.velocity, half, &self.acceleration);
+        copy(&mut backward.velocity, &forward.velocity);
+        for (front, end, step) in [(backward, first, -step), (forward, second, step)] {
+            copy(&mut end.position, &start.position);
+            copy(&mut front.gradient, &start.gradient);
+            front.first_kick(end, &system.scratch.acceleration, step);
+            front.energy = energy;
         }
-        0.5 * squares - start.log_density
+        energy
+    }
+
+    /// Makes this leaf of the subtree on this side. Returns whether its step was whole.
+    #[inline(always)]
+    fn grow(&mut self, side: usize, index: u32, stride: Stride, system: &mut System) -> Result<bool, Stop> {
+        let (from, leaf) = if index == 0 {
+            (&self.ends[side], &mut self.leaves[0])
+        } else {
+            let slots = self.leaves.get_disjoint_mut([slot(index - 1), slot(index)]);
+            let [from, leaf] = slots.expect("neighbouring leaves have different slots");
+            (&*from, leaf)
+        };
+        let front = &mut self.fronts[side];
+        let energy = front.energy;
+        swap(&mut front.gradient, &mut self.gradient);
+        front.advance(from, leaf, stride.step, system);
+        if front.energy.is_finite() && (front.energy - energy).abs() <= stride.tolerance {
+            Ok(true)
+        } else if stride.tolerance.is_finite() {
+            let spare = self.spare.get_or_insert_with(|| (Front::new(self.dim), Point::new(self.dim)));
+            let origin = Origin { point: from, gradient: &self.gradient, energy };
+            split(front, &origin, leaf, stride, spare, system).map(|()| false)
+        } else if front.log_density.is_finite() {
+            Err(Stop::Diverged)
+        } else {
+            Err(Stop::LeftSupport)
+        }
     }
 }
 
@@ -216,9 +198,11 @@ pub struct Dynamics<'a> {
     pub metric: &'a Metric,
     pub step: f64,
     pub most_depth: u32,
+    /// A step that changes the energy by more is split. Infinity splits none.
+    pub tolerance: f64,
 }
 
-/// Doubles a trajectory through `start` until it stops, and leaves a draw in `work.chosen`.
+/// Doubles a trajectory through `start` until it stops, and leaves a draw in the workspace.
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub fn run(
     work: &mut Workspace,
@@ -228,10 +212,13 @@ pub fn run(
     mut recorder: Option<&mut Recorder>,
     rng: &mut Rng,
 ) -> Outcome {
+    let Workspace { tree: work, scratch } = work;
+    let mut system = System { target, metric: dynamics.metric, scratch, gradients: 0 };
     let dim = work.dim;
-    let start_energy = work.launch(start, dynamics.metric, dynamics.step, rng);
+    let start_energy = work.launch(start, dynamics.step, &mut system, rng);
     let mut outcome = Outcome {
         stop: Stop::DepthLimit,
+        gradients: 0,
         leapfrogs: 0,
         depth: 0,
         accept: 0.0,
@@ -251,18 +238,17 @@ pub fn run(
         }
         let (mut subtree_weight, mut candidate_energy) = (0.0, 0.0);
         for index in 0..1 << depth {
-            let (front, leaf) = (&mut work.fronts[side], &mut work.leaves[slot(index)]);
-            front.drift(leaf, step);
-            let log_density = target.log_density_gradient(&leaf.position[..dim], &mut work.gradient[..dim]);
             outcome.leapfrogs += 1;
-            if !log_density.is_finite() {
-                outcome.stop = Stop::LeftSupport;
-                break 'tree;
-            }
-            dynamics.metric.apply(&mut work.acceleration, &work.gradient, &mut work.weights);
-            let energy = front.kick(leaf, &work.gradient, &work.acceleration, step) - log_density;
-            let gain = start_energy - energy;
-            if !gain.is_finite() || gain < -DIVERGENCE {
+            let was_whole = match work.grow(side, index, Stride { step, tolerance: dynamics.tolerance }, &mut system) {
+                Ok(was_whole) => was_whole,
+                Err(stop) => {
+                    outcome.stop = stop;
+                    break 'tree;
+                }
+            };
+            let (front, leaf) = (&work.fronts[side], &work.leaves[slot(index)]);
+            let gain = start_energy - front.energy;
+            if gain < -DIVERGENCE {
                 outcome.stop = Stop::Diverged;
                 break 'tree;
             }
@@ -271,17 +257,19 @@ pub fn run(
                 (tree_weight, subtree_weight, shift) = (tree_weight * factor, subtree_weight * factor, gain);
             }
             let weight = (gain - shift).exp();
-            let ratio = if shift == 0.0 { weight } else { gain.min(LARGEST_LOG_WEIGHT).exp() };
-            outcome.accept += ratio.min(1.0);
-            outcome.symmetric_accept += 2.0 * ratio.min(1.0) / (1.0 + ratio);
+            if was_whole {
+                let ratio = if shift == 0.0 { weight } else { gain.min(LARGEST_LOG_WEIGHT).exp() };
+                outcome.accept += ratio.min(1.0);
+                outcome.symmetric_accept += 2.0 * ratio.min(1.0) / (1.0 + ratio);
+            }
             if let Some(recorder) = &mut recorder {
-                recorder.leaf(outcome.leapfrogs, gain, start, &leaf.position, &work.gradient);
+                recorder.leaf(outcome.leapfrogs, gain, &leaf.position, &front.gradient);
             }
             subtree_weight += weight;
             if index == 0 || draw::uniform(rng) * subtree_weight < weight {
-                work.candidate.position.copy_from_slice(&leaf.position);
-                swap(&mut work.candidate.gradient, &mut work.gradient);
-                (work.candidate.log_density, candidate_energy) = (log_density, energy);
+                copy(&mut work.candidate.position, &leaf.position);
+                copy(&mut work.candidate.gradient, &front.gradient);
+                (work.candidate.log_density, candidate_energy) = (front.log_density, front.energy);
             }
             if closes_a_turn(&work.leaves, index, step) {
                 outcome.stop = Stop::Turned;
@@ -303,6 +291,7 @@ pub fn run(
         }
         swap(&mut work.ends[side], &mut work.leaves[last]);
     }
+    outcome.gradients = system.gradients;
     outcome.accept /= f64::from(outcome.leapfrogs);
     outcome.symmetric_accept /= f64::from(outcome.leapfrogs);
     outcome

@@ -7,12 +7,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fit::{self, Budget, tune};
+use super::fit::{self, Budget};
+use super::leapfrog::Stop;
 use super::metric::{Metric, leapfrog_cost};
 use super::mixing::Mixing;
 use super::secants::Secants;
 use super::step_size::StepSize;
-use super::trajectory::{MOST_DEPTH, Outcome, Stop};
+use super::trajectory::{MOST_DEPTH, Outcome};
 
 const FIRST_DEPTH: u32 = 3;
 /// The approach ends after this many transitions without a clear rise in the log density.
@@ -21,6 +22,8 @@ const LONGEST_APPROACH: u32 = 300;
 const FIRST_SETTLED_STAGE: u32 = 10;
 /// The transitions that the step size needs after a refit.
 const TAIL: u32 = 12;
+/// The effective draws that warm-up waits for on a Gaussian; a rough target needs up to 14 times more.
+const EFFECTIVE_DRAWS: f64 = 15.0;
 /// Beyond this many transitions, even a hard target counts as adapted.
 const LONGEST: u32 = 1500;
 
@@ -123,7 +126,8 @@ impl Warmup {
         self.done += 1;
         self.remaining = self.remaining.map(|left| left.saturating_sub(1));
         let leapfrogs = f64::from(outcome.leapfrogs);
-        self.allowance += leapfrogs * (self.gradient_cost + leapfrog_cost(dim, tuning.metric.rank()));
+        self.allowance +=
+            f64::from(outcome.gradients) * (self.gradient_cost + leapfrog_cost(dim, tuning.metric.rank()));
         let stage = &mut self.stage;
         stage.done += 1;
         stage.leapfrogs += leapfrogs;
@@ -194,21 +198,10 @@ impl Warmup {
         let cramped = 4 * stage.cut > stage.done && self.most_depth < MOST_DEPTH;
         let speeding_up = stage.mean_leapfrogs() < 0.6 * last.mean_leapfrogs();
         let roughness = self.secants.roughness();
-        let wanted = tune("WANT", 15.0) * (1.0 + tune("ROUGH", 10.0) * roughness + 3.0 * tuning.step.care());
+        let wanted = EFFECTIVE_DRAWS * (1.0 + 10.0 * roughness + 3.0 * tuning.step.care());
         let effective = mixing.count() / mixing.autocorrelation_time().max(1.0);
         let troubled = stage.divergences > 0 && tuning.step.care() < 1.0;
         self.metric_is_final = effective >= wanted && !(drifted || cramped || speeding_up || troubled);
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "it {} lf {:.1} step {:.3} rank {} rough {roughness:.3} eff {effective:.1}/{wanted:.1} drift {drifted} cramped {cramped} div {} lp {:.1}",
-                self.done,
-                stage.mean_leapfrogs(),
-                tuning.step.value,
-                tuning.metric.rank(),
-                stage.divergences,
-                stage.mean
-            );
-        }
         let length = stage.length + stage.length / 2;
         let trust = f64::from(stage.done) / 5.0;
         if drifted && last.done > 0 {
@@ -216,8 +209,11 @@ impl Warmup {
             self.adapted = false;
             mixing.fade(0.1);
         }
-        self.fallback = tuning.step.is_settled().then(|| tuning.clone());
+        let before = tuning.clone();
         self.refit(tuning);
+        // A direction that has just turned out far wider may be wider still.
+        self.metric_is_final &= tuning.metric.widening(&before.metric) < 4.0;
+        self.fallback = before.step.is_settled().then_some(before);
         tuning.step.loosen(trust.min(6.0));
         mixing.fade(0.8);
         self.next_stage(length);
@@ -235,22 +231,12 @@ impl Warmup {
 
     fn refit(&mut self, tuning: &mut Tuning) {
         let scale = self.secants.scales(tuning.metric.variance());
-        let budget = Budget { gradient_cost: self.gradient_cost, allowance: tune("ALLOW", 1.0) * self.allowance };
+        let budget = Budget { gradient_cost: self.gradient_cost, allowance: self.allowance };
         if let Some((metric, cost)) = fit::corrected(&self.secants, &scale, &budget) {
             tuning.metric = metric;
-            self.allowance -= cost / tune("ALLOW", 1.0);
+            self.allowance -= cost;
         } else if tuning.metric.rank() == 0 || self.is_approaching() {
             tuning.metric = Metric::diagonal(&scale);
-        }
-        if std::env::var("TRACE").is_ok() && self.is_approaching() {
-            eprintln!(
-                "  approach {} lf {:.1} step {:.3} rank {} lp {:.1}",
-                self.done,
-                self.stage.mean_leapfrogs(),
-                tuning.step.value,
-                tuning.metric.rank(),
-                self.stage.mean
-            );
         }
     }
 }

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
 use super::hessian;
-use super::line::{Found, Objective, Point, inner};
+use super::line::{Found, Objective, Point};
 use super::memory::{Memory, Stored, direction, remember};
 use crate::Target;
-use crate::lanes::Padded;
+use crate::lanes::{Padded, inner};
 
 /// From this many coordinates, the memory is short and kept in single precision.
 const LARGE: usize = 20_000;

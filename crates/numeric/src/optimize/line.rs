@@ -1,9 +1,7 @@
 //! The objective with its L1 penalty, and the search for a step along one direction.
 
-use multiversion::multiversion;
-
 use crate::Target;
-use crate::lanes::{Padded, dot};
+use crate::lanes::{Padded, inner};
 
 /// The share of the rise promised by the slope that a step must deliver.
 const SUFFICIENT: f64 = 1e-4;
@@ -39,11 +37,6 @@ pub struct Objective<'a> {
 fn ascent(x: f64, gradient: f64, weight: f64) -> f64 {
     let held = if gradient.abs() < weight { gradient.abs() } else { weight };
     gradient - if x == 0.0 { held.copysign(gradient) } else { weight.copysign(x) }
-}
-
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-pub fn inner(a: &[f64], b: &[f64]) -> f64 {
-    dot(a, b)
 }
 
 /// How a search ended.

@@ -5,7 +5,7 @@
 
 use multiversion::multiversion;
 
-use crate::lanes::{WIDTH, add_scaled, dot, lanes, lanes_mut, padded, plus_times, total};
+use crate::lanes::{WIDTH, add_scaled, dot, lane_by_lane, lanes, lanes_mut, padded, plus_times, total};
 
 const BLOCK: usize = 1024;
 
@@ -65,6 +65,7 @@ fn dot_stored<T: Stored>(stored: &[T], x: &[f64]) -> f64 {
 fn add_stored<T: Stored>(out: &mut [f64], factor: f64, stored: &[T]) {
     for (out, x) in lanes_mut(out).iter_mut().zip(widened(stored)) {
         *out = plus_times(*out, [factor; WIDTH], x);
+        lane_by_lane();
     }
 }
 
@@ -117,8 +118,8 @@ pub fn remember<T: Stored>(memory: &mut Memory<T>, step: &[f64], fall: &mut [f64
     // The diagonal of a BFGS update of the rescaled diagonal (Gilbert and Lemaréchal, 1989).
     let (rescale, per_move) = (fell / curvature, moved.recip());
     for ((d, s), y) in memory.diagonal.iter_mut().zip(step).zip(&*fall) {
-        let kept = (*d - s * s * per_move).max(0.0);
-        *d = (*d * *d / (rescale * kept + (y * *d).powi(2))).min(1e8 * *d / rescale).clamp(1e-100, 1e100);
+        let kept = (*d - s * s * per_move).max(1e-8 * *d);
+        *d = (*d * *d / (rescale * kept + (y * *d).powi(2))).clamp(1e-100, 1e100);
     }
 }
 

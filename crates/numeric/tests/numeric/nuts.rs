@@ -14,7 +14,7 @@ fn easy_targets_are_mastered_quickly_and_have_the_right_moments() {
         let run = chains::run(&mut case, 1, 2, None, 600);
         let (name, error) = (case.name, run.worst_error(&case.moments));
         assert!(error < ALLOWED, "{name}: {error} errors off");
-        assert!(run.warmups.iter().all(|&length| length < 700), "{name}: {:?}", run.warmups);
+        assert!(run.warmups.iter().all(|&length| length < 400), "{name}: {:?}", run.warmups);
         assert!(run.gradients / run.least_effective_sizes()[0] < 40.0, "{name}");
         assert_eq!(run.divergences, 0, "{name}");
     }
@@ -22,11 +22,20 @@ fn easy_targets_are_mastered_quickly_and_have_the_right_moments() {
 
 #[test]
 fn hard_targets_have_the_right_moments() {
-    let names = ["schools", "funnel 1", "log gamma 0.5", "log gamma 0.001", "banana 1", "walled"];
+    let names = ["schools", "funnel 1", "student 5", "log gamma 0.5", "log gamma 0.001", "banana 1", "walled"];
     for mut case in shelf::hard().into_iter().filter(|case| names.contains(&case.name)) {
         let error = chains::run(&mut case, 2, 4, None, 2500).worst_error(&case.moments);
         assert!(error < ALLOWED, "{}: {error} errors off", case.name);
     }
+}
+
+#[test]
+fn a_funnel_earns_a_longer_warmup_and_a_smaller_step() {
+    let [mild, sharp] = [0.3, 3.0].map(|sd| {
+        let run = chains::run(&mut shelf::funnel("", 10, sd), 3, 4, None, 0);
+        (run.warmups.iter().sum::<usize>(), run.samplers.iter().map(Nuts::step_size).sum::<f64>())
+    });
+    assert!(sharp.0 > 4 * mild.0 && sharp.1 < 0.4 * mild.1, "{mild:?} {sharp:?}");
 }
 
 #[test]
@@ -103,8 +112,8 @@ fn adapted(dim: usize, cost: f64, rng: &mut Rng) -> Nuts {
 }
 
 #[test]
-fn transitions_leave_the_target_invariant_with_a_dense_metric() {
-    for (dim, cost) in [(SIZE, 1e5)] {
+fn transitions_leave_the_target_invariant_with_dense_and_low_rank_metrics() {
+    for (dim, cost) in [(SIZE, 1e5), (40, 100.0)] {
         let rng = &mut rng(6, 0);
         let mut nuts = adapted(dim, cost, rng);
         assert!(nuts.metric_rank() > 0);
