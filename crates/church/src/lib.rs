@@ -1,1 +1,31 @@
-//! The Church language: reader, compiler, machine and queries.
+//! The Church language: a Scheme with random primitives and queries.
+//!
+//! ```text
+//! text -> data -> core tree -> bytecode -> machine -> queries -> values and plot data
+//!   `syntax`              `compile`      `machine`   `query`
+//! ```
+//!
+//! The crate draws nothing and opens no file: a [`Host`] does both.
+
+mod builtins;
+mod compile;
+mod error;
+mod explain;
+mod host;
+mod law;
+mod machine;
+mod plot;
+mod query;
+mod session;
+mod source;
+mod syntax;
+mod tape;
+mod value;
+
+pub use error::{Call, Error, ErrorKind};
+pub use explain::{Explanation, QueryExplanation, Treatment};
+pub use host::{Host, Limits, Rules, Settings};
+pub use plot::{Plot, PlotData, Series};
+pub use session::{Answer, Data, Session, is_unfinished, with_stack};
+pub use source::Place;
+pub use value::format_number;

@@ -1,0 +1,169 @@
+//! The machine's instructions.
+//!
+//! A frame holds the procedure in slot 0, then its parameters and variables, then operands.
+//! Each procedure is compiled twice. The plain code just computes. The observing code starts with a
+//! [`Want`](crate::machine::want::Want) on the stack of wants, and each expression in it pops one
+//! want and leaves a value that meets it, or fails the execution.
+
+use std::rc::Rc;
+
+use crate::builtins::Builtin;
+use crate::source::Span;
+use crate::value::Value;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Op {
+    Const(u32),
+    Local(u32),
+    Captured(u32),
+    Global(u32),
+    SetLocal(u32),
+    SetGlobal(u32),
+    NewCell(u32),
+    /// Replaces a cell with its value.
+    ReadCell,
+    /// Pops a value into the cell in this slot.
+    WriteCell(u32),
+    Dup,
+    Pop,
+    /// Moves the top value down past this many others.
+    Bury(u32),
+    Jump(u32),
+    JumpUnless(u32),
+    /// Closes the given inner procedure over the values on top of the stack.
+    Closure(u32),
+    Call { count: u32, tail: bool, observing: bool, site: u32 },
+    Primitive { builtin: &'static Builtin, count: u32, shortcut: Shortcut },
+    Return,
+    /// Compiles a datum in the given scope, and calls it with the values of that scope.
+    Eval { scope: u32, observing: bool, site: u32 },
+    /// Stores the result of a memoised call.
+    Remember,
+    /// Marks the end of a query's conditions.
+    Conditioned,
+
+    /// Wants a truthy value, if a query is running.
+    WantTruth,
+    /// Fails the execution unless the popped value is truthy.
+    Require,
+    /// Pops a want, and checks the top value against it.
+    Meet,
+    /// Pushes the want of one operand of a builtin, given that of the call.
+    Split(Rule),
+    /// Finishes a call whose operands were evaluated under `Split`.
+    Join { rule: Rule, builtin: &'static Builtin },
+    /// Pushes the want that the given route leads to.
+    Hint(u32),
+    /// Pushes the want for this argument of the procedure being called.
+    HintArgument(u32),
+    /// Says that the value is needed, and not just the fact that it meets the want.
+    Keep,
+    /// Under a want on a list's image, applies the procedure to the element just made.
+    /// Otherwise skips the `Pop` that follows.
+    MapElement { site: u32 },
+    /// Finishes `(map f list)` if its list was made under a want on its image, and then jumps.
+    JoinMap(u32),
+}
+
+/// A builtin that the machine does itself when the operands are ordinary.
+#[derive(Clone, Copy)]
+pub(crate) enum Shortcut {
+    None,
+    Add,
+    Subtract,
+    Multiply,
+    NumbersEqual,
+    Equal,
+    Pair,
+    First,
+    Rest,
+    IsNull,
+}
+
+/// Which operand of what kind of call is next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rule {
+    Head,
+    Tail,
+    /// The first operand of `append`.
+    Front,
+    Back,
+    /// The list of lists in `(apply append lists)`.
+    Concatenated,
+    Flattened,
+    /// The tree in `(leaves tree)`.
+    Leaves,
+    Reversed,
+    /// The list whose element at this index is taken.
+    Element(u8),
+    Rest,
+    /// One side of an equality; the other is on the stack.
+    Equal,
+    /// One side of `eq?`.
+    Identical,
+    /// One list in `(map equal? a b)`; the other is on the stack.
+    Pairwise,
+    Conjunct,
+    /// With this many others on the stack if it is the last; `None` if it is not.
+    Disjunct(Option<u8>),
+    Negated,
+    /// The list in `(all list)`.
+    All,
+    /// The list in `(map f list)`; `f` is on the stack.
+    Mapped,
+    /// The operand at `index`; the other `count - 1` are on the stack.
+    Solve { operation: Invertible, index: u8, count: u8 },
+    /// Both operands of an inequality are on the stack.
+    Compare,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Invertible {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Exp,
+    Log,
+    Sqrt,
+}
+
+/// One step from the want of an expression towards the want of a variable inside it.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Step {
+    Into(Rule),
+    /// Past a first operand of `append`, whose value is in this slot.
+    After(u32),
+    /// The other branch gives the empty list or an atom, and is taken when the variable has
+    /// this value, if one is known.
+    UnlessAtom(Option<Value>),
+}
+
+pub(crate) type Route = Vec<Step>;
+
+#[derive(Default)]
+pub(crate) struct Proto {
+    pub name: Rc<str>,
+    /// Small and distinct: an index for tables.
+    pub id: u32,
+    /// The same whenever the same text is compiled in the same place.
+    pub site: u64,
+    pub span: Span,
+    pub is_library: bool,
+    pub params: u32,
+    pub variadic: bool,
+    pub slots: u32,
+    pub captures: u32,
+    pub code: Vec<Op>,
+    pub spans: Vec<Span>,
+    pub observing_entry: u32,
+    pub constants: Vec<Value>,
+    pub inner: Vec<Rc<Proto>>,
+    pub routes: Vec<Route>,
+    pub param_routes: Vec<Option<Route>>,
+    /// For each `eval`, the names in scope and whether each is a cell.
+    pub scopes: Vec<Vec<(Rc<str>, bool)>>,
+    pub is_query: bool,
+    /// For a query's body: whether its weight may exceed 1.
+    pub unbounded: bool,
+}

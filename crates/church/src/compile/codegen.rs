@@ -1,0 +1,322 @@
+//! Procedures, variables and plain evaluation.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::bytecode::{Op, Proto, Shortcut};
+use super::effects::{Analysis, Effects};
+use crate::builtins::{Action, Builtin};
+use crate::source::Span;
+use crate::syntax::ast::{Expr, Kind, Lambda, Var, VarId};
+use crate::value::{Value, mix};
+
+/// One compilation.
+pub(super) struct Unit<'a> {
+    pub vars: &'a [Var],
+    pub analysis: Analysis<'a>,
+    pub queries: Vec<(Span, Rc<str>)>,
+    procedures: &'a mut u32,
+    salt: u64,
+    library: bool,
+    /// A `lambda` is met in both versions of the code around it, and compiled once.
+    compiled: FxHashMap<*const Expr, (Rc<Proto>, Vec<VarId>)>,
+    /// Numbers each call, alike in both versions.
+    sites: FxHashMap<*const Expr, u32>,
+}
+
+/// A variable whose definition is compiled where it is used, so that it gets the want there.
+#[derive(Clone, Copy)]
+pub(super) struct Deferred<'e> {
+    pub value: &'e Expr,
+    /// Whether later code reads the variable too.
+    pub stored: bool,
+}
+
+/// One procedure being compiled.
+pub(super) struct Builder<'u, 'a, 'e> {
+    pub unit: &'u mut Unit<'a>,
+    pub proto: Proto,
+    pub deferred: FxHashMap<VarId, Deferred<'e>>,
+    slots: FxHashMap<VarId, u32>,
+    captures: Vec<VarId>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(vars: &'a [Var], analysis: Analysis<'a>, procedures: &'a mut u32, salt: u64, library: bool) -> Self {
+        let (compiled, sites) = Default::default();
+        Unit { vars, analysis, queries: Vec::new(), procedures, salt, library, compiled, sites }
+    }
+
+    pub fn site(&mut self, expr: &Expr) -> u32 {
+        let next = mix(self.salt, self.sites.len() as u64) as u32;
+        *self.sites.entry(expr).or_insert(next)
+    }
+
+    fn builder<'e>(&mut self, name: Rc<str>, span: Span) -> Builder<'_, 'a, 'e> {
+        *self.procedures += 1;
+        let site = mix(self.salt, self.sites.len() as u64);
+        let proto =
+            Proto { name, id: *self.procedures, site, span, is_library: self.library, slots: 1, ..Proto::default() };
+        Builder { unit: self, proto, deferred: FxHashMap::default(), slots: FxHashMap::default(), captures: Vec::new() }
+    }
+
+    pub fn top_level(&mut self, statement: &Expr) -> Rc<Proto> {
+        let mut builder = self.builder("the program".into(), statement.span);
+        builder.plain(statement, false);
+        builder.emit(Op::Return, statement.span);
+        Rc::new(builder.proto)
+    }
+
+    /// The code of a `lambda`, and the variables that it captures.
+    pub fn procedure(&mut self, expr: &Expr) -> (Rc<Proto>, Vec<VarId>) {
+        let Kind::Lambda(lambda) = &expr.kind else { unreachable!("only a lambda is a procedure") };
+        if let Some(done) = self.compiled.get(&std::ptr::from_ref(expr)) {
+            return done.clone();
+        }
+        self.site(expr);
+        let mut builder = self.builder(lambda.name.clone(), expr.span);
+        builder.lambda(lambda, expr.span);
+        let done = (Rc::new(builder.proto), builder.captures);
+        self.compiled.insert(expr, done.clone());
+        done
+    }
+}
+
+fn shortcut(builtin: &Builtin, count: usize) -> Shortcut {
+    match (builtin.name(), count) {
+        ("+", 2) => Shortcut::Add,
+        ("-", 2) => Shortcut::Subtract,
+        ("*", 2) => Shortcut::Multiply,
+        ("=", 2) => Shortcut::NumbersEqual,
+        ("equal?", 2) => Shortcut::Equal,
+        ("pair", 2) => Shortcut::Pair,
+        ("first", 1) => Shortcut::First,
+        ("rest", 1) => Shortcut::Rest,
+        ("null?", 1) => Shortcut::IsNull,
+        _ => Shortcut::None,
+    }
+}
+
+impl<'e> Builder<'_, '_, 'e> {
+    fn lambda(&mut self, lambda: &'e Lambda, span: Span) {
+        self.slots.extend(lambda.own_name.filter(|&var| !self.unit.vars[var].is_cell).map(|var| (var, 0)));
+        for &param in &lambda.params {
+            self.allocate(param);
+        }
+        self.proto.variadic = lambda.variadic;
+        self.proto.params = lambda.params.len() as u32 - u32::from(lambda.variadic);
+        self.plain(&lambda.body, true);
+        self.emit(Op::Return, span);
+        if let Kind::QueryBody(..) = lambda.body.kind {
+            self.proto.is_query = true;
+            self.proto.unbounded = self.unit.analysis.at_most(&lambda.body).has(Effects::UNBOUNDED);
+            self.unit.queries.push((span, lambda.name.clone()));
+        } else {
+            self.proto.observing_entry = self.here();
+            self.observing(&lambda.body, true);
+            self.emit(Op::Return, span);
+            let fixed = &lambda.params[..self.proto.params as usize];
+            let route = |(index, &param)| self.route(param, &lambda.body, &fixed[..index]);
+            self.proto.param_routes = fixed.iter().enumerate().map(route).collect();
+        }
+        self.proto.captures = self.captures.len() as u32;
+    }
+
+    pub fn here(&self) -> u32 {
+        self.proto.code.len() as u32
+    }
+
+    pub fn emit(&mut self, op: Op, span: Span) -> usize {
+        self.proto.code.push(op);
+        self.proto.spans.push(span);
+        self.proto.code.len() - 1
+    }
+
+    /// Points the jump at `at` to the next instruction.
+    pub fn land(&mut self, at: usize) {
+        let here = self.here();
+        if let Op::Jump(target) | Op::JumpUnless(target) | Op::JoinMap(target) = &mut self.proto.code[at] {
+            *target = here;
+        }
+    }
+
+    pub fn constant(&mut self, value: Value, span: Span) {
+        self.proto.constants.push(value);
+        self.emit(Op::Const(self.proto.constants.len() as u32 - 1), span);
+    }
+
+    fn allocate(&mut self, var: VarId) -> u32 {
+        *self.slots.entry(var).or_insert_with(|| {
+            self.proto.slots += 1;
+            self.proto.slots - 1
+        })
+    }
+
+    pub fn slot(&self, var: VarId) -> Option<u32> {
+        self.slots.get(&var).copied()
+    }
+
+    /// Pushes what a variable's slot holds, which is a cell if it has one.
+    fn load_raw(&mut self, var: VarId, span: Span) {
+        let op = self.slot(var).map(Op::Local).unwrap_or_else(|| {
+            let known = self.captures.iter().position(|&captured| captured == var);
+            Op::Captured(known.unwrap_or_else(|| {
+                self.captures.push(var);
+                self.captures.len() - 1
+            }) as u32)
+        });
+        self.emit(op, span);
+    }
+
+    pub fn store(&mut self, var: VarId, span: Span) {
+        let slot = self.allocate(var);
+        self.emit(if self.unit.vars[var].is_cell { Op::WriteCell(slot) } else { Op::SetLocal(slot) }, span);
+    }
+
+    /// Gives slots to a block's variables, and returns those that still need their cells.
+    pub fn open_block(&mut self, statements: &[Expr]) -> FxHashSet<VarId> {
+        let mut cells = FxHashSet::default();
+        for statement in statements {
+            if let Kind::Define(var, _) = statement.kind {
+                self.allocate(var);
+                cells.extend(self.unit.vars[var].is_cell.then_some(var));
+            }
+        }
+        cells
+    }
+
+    /// Makes each cell as late as it can be, so that it is usually filled before the next fork.
+    pub fn make_cells(&mut self, statement: &Expr, cells: &mut FxHashSet<VarId>) {
+        if cells.is_empty() {
+            return;
+        }
+        let mut due = Vec::new();
+        statement.each_use(false, &mut |var, _| due.extend(cells.take(&var)));
+        if let Kind::Define(var, _) = statement.kind {
+            due.extend(cells.take(&var));
+        }
+        for var in due {
+            let slot = self.allocate(var);
+            self.emit(Op::NewCell(slot), statement.span);
+        }
+    }
+
+    /// Evaluates for effect, leaving nothing.
+    pub fn statement(&mut self, statement: &'e Expr) {
+        match &statement.kind {
+            Kind::Define(var, value) => {
+                self.plain(value, false);
+                self.store(*var, statement.span);
+            }
+            Kind::Condition(test) => {
+                self.emit(Op::WantTruth, test.span);
+                self.observing(test, false);
+                self.emit(Op::Require, test.span);
+            }
+            _ => {
+                self.plain(statement, false);
+                self.emit(Op::Pop, statement.span);
+            }
+        }
+    }
+
+    /// The rest of an `if` whose test has been evaluated.
+    pub fn arms(&mut self, [test, yes, no]: &'e [Expr; 3], tail: bool, arm: fn(&mut Self, &'e Expr, bool)) {
+        let to_no = self.emit(Op::JumpUnless(0), test.span);
+        arm(self, yes, tail);
+        let to_end = self.emit(if tail { Op::Return } else { Op::Jump(0) }, yes.span);
+        self.land(to_no);
+        arm(self, no, tail);
+        self.land(to_end);
+    }
+
+    pub fn emit_call(&mut self, expr: &Expr, parts: &[Expr], tail: bool, observing: bool) {
+        // The caller stays on the stack during a call of the prelude, to give its errors a place.
+        let into_library = !self.unit.library && self.unit.analysis.library_name(&parts[0]).is_some();
+        let (count, site) = (parts.len() as u32 - 1, self.unit.site(expr));
+        self.emit(Op::Call { count, tail: tail && !into_library, observing, site }, expr.span);
+    }
+
+    pub fn eval(&mut self, expr: &Expr, datum: &'e Expr, scope: &[VarId], observing: bool) {
+        self.plain(datum, false);
+        scope.iter().for_each(|&var| self.load_raw(var, expr.span));
+        let vars = self.unit.vars;
+        self.proto.scopes.push(scope.iter().map(|&var| (vars[var].name.clone(), vars[var].is_cell)).collect());
+        let (scope, site) = (self.proto.scopes.len() as u32 - 1, self.unit.site(expr));
+        self.emit(Op::Eval { scope, observing, site }, expr.span);
+    }
+
+    /// The builtin that a call applies, if that needs nothing but its operands.
+    pub fn primitive(parts: &[Expr]) -> Option<&'static Builtin> {
+        parts[0].as_builtin().filter(|builtin| matches!(builtin.action, Action::Compute(..)))
+    }
+
+    pub fn plain(&mut self, expr: &'e Expr, tail: bool) {
+        let span = expr.span;
+        match &expr.kind {
+            Kind::Const(value) => self.constant(value.clone(), span),
+            Kind::Local(var) => match self.deferred.get(var).copied() {
+                Some(Deferred { value, stored }) => {
+                    self.plain(value, false);
+                    if stored {
+                        self.emit(Op::Dup, span);
+                        self.store(*var, span);
+                    }
+                }
+                None => {
+                    self.load_raw(*var, span);
+                    if self.unit.vars[*var].is_cell {
+                        self.emit(Op::ReadCell, span);
+                    }
+                }
+            },
+            Kind::Global(slot) => drop(self.emit(Op::Global(*slot), span)),
+            Kind::If(parts) => {
+ self.plain(&parts[0], false);
+ self.arms(parts, tail, Self::plain);
+}
+            Kind::Lambda(_) => {
+                let (proto, captures) = self.unit.procedure(expr);
+                captures.into_iter().for_each(|var| self.load_raw(var, span));
+                self.proto.inner.push(proto);
+                self.emit(Op::Closure(self.proto.inner.len() as u32 - 1), span);
+            }
+            Kind::Call(parts) => {
+                let (primitive, count) = (Self::primitive(parts), parts.len() - 1);
+                parts[usize::from(primitive.is_some())..].iter().for_each(|part| self.plain(part, false));
+                match primitive {
+                    Some(builtin) => {
+                        let shortcut = shortcut(builtin, count);
+                        self.emit(Op::Primitive { builtin, count: count as u32, shortcut }, span);
+                    }
+                    None => self.emit_call(expr, parts, tail, false),
+                }
+            }
+            Kind::Block(statements) => {
+                let mut cells = self.open_block(statements);
+                for (index, statement) in statements.iter().enumerate() {
+                    self.make_cells(statement, &mut cells);
+                    if index + 1 < statements.len() { self.statement(statement) } else { self.plain(statement, tail) }
+                }
+            }
+            Kind::Define(..) | Kind::Condition(_) => {
+                self.statement(expr);
+                self.constant(Value::Void, span);
+            }
+            Kind::DefineGlobal(slot, value) => {
+                self.plain(value, false);
+                self.emit(Op::SetGlobal(*slot), span);
+                self.constant(Value::Void, span);
+            }
+            Kind::QueryBody(statements, value) => {
+                self.query_statements(statements);
+                if !self.unit.analysis.at_most(value).has(Effects::CONSTRAINS) {
+                    self.emit(Op::Conditioned, span);
+                }
+                self.plain(value, false);
+            }
+            Kind::Eval(datum, scope) => self.eval(expr, datum, scope, false),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! What evaluating an expression may do, judged from its text.
+
+use std::ops::BitOr;
+
+use super::globals::Globals;
+use crate::builtins::{Action, Builtin};
+use crate::syntax::ast::{Expr, Kind, VarId};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Effects(u8);
+
+impl BitOr for Effects {
+    type Output = Effects;
+    fn bitor(self, other: Effects) -> Effects {
+        Effects(self.0 | other.0)
+    }
+}
+
+impl Effects {
+    const NONE: Effects = Effects(0);
+    /// Calls a procedure that is not built in.
+    const CALLS: Effects = Effects(1);
+    /// Calls a procedure that cannot be told from the text.
+    const UNKNOWN: Effects = Effects(2);
+    const RANDOM: Effects = Effects(4);
+    pub const CONTINUOUS: Effects = Effects(8);
+    /// Changes the weight of the execution.
+    pub const CONSTRAINS: Effects = Effects(16);
+    /// May raise that weight above 1.
+    pub const UNBOUNDED: Effects = Effects(32);
+
+    pub fn has(self, other: Effects) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    fn without(self, other: Effects) -> Effects {
+        Effects(self.0 & !other.0)
+    }
+
+    /// Orders expressions by how likely they are to make a random choice.
+    pub fn chance(self) -> Chance {
+        match self {
+            _ if self.has(Effects::RANDOM) => Chance::Random,
+            _ if self.has(Effects::UNKNOWN) => Chance::Possible,
+            _ => Chance::None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Chance {
+    None,
+    Possible,
+    Random,
+}
+
+pub(crate) struct Analysis<'a> {
+    pub globals: &'a mut Globals,
+    /// What calling each local variable may do, for those defined as procedures.
+    procedures: Vec<Option<Effects>>,
+}
+
+/// `operands` is `None` when the builtin may be given any number.
+fn of_builtin(builtin: &Builtin, operands: Option<usize>) -> Effects {
+    match builtin.action {
+        Action::Draw(primitive) => {
+            let continuous = primitive.family.is_continuous();
+            let observed = operands.is_none_or(|count| count == builtin.most);
+            let when = |test: bool, effects: Effects| if test { effects } else { Effects::NONE };
+            Effects::RANDOM
+                | when(continuous, Effects::CONTINUOUS)
+                | when(observed, Effects::CONSTRAINS)
+                | when(observed && continuous, Effects::UNBOUNDED)
+        }
+        _ if builtin.name() == "factor" => Effects::CONSTRAINS | Effects::UNBOUNDED,
+        _ => Effects::NONE,
+    }
+}
+
+impl<'a> Analysis<'a> {
+    pub fn of_program(globals: &'a mut Globals, variables: usize, program: &[Expr], library: bool) -> Self {
+        let mut analysis = Analysis { globals, procedures: vec![None; variables] };
+        if !library {
+            program.iter().for_each(|expr| analysis.declare(expr));
+            while program.iter().fold(false, |grew, expr| analysis.grow(expr, None) | grew) {}
+        }
+        analysis
+    }
+
+    fn summary(&mut self, definition: &Expr) -> Option<&mut Option<Effects>> {
+        match definition.kind {
+            Kind::Define(var, _) => Some(&mut self.procedures[var]),
+            Kind::DefineGlobal(slot, _) => Some(&mut self.globals.slots[slot as usize].effects),
+            _ => None,
+        }
+    }
+
+    fn declare(&mut self, expr: &Expr) {
+        if let Some(summary) = self.summary(expr) {
+            summary.get_or_insert(Effects::NONE);
+        }
+        expr.children().for_each(|child| self.declare(child));
+    }
+
+    /// One round of a fixed-point iteration. `operator` is that of the call that `expr` is part of.
+    fn grow(&mut self, expr: &Expr, operator: Option<&Expr>) -> bool {
+        let head = if let Kind::Call(parts) = &expr.kind { parts.first() } else { None };
+        let mut grew = expr.children().fold(false, |grew, child| self.grow(child, head) | grew);
+        let escaping = match &expr.kind {
+            Kind::Lambda(lambda) if !matches!(lambda.body.kind, Kind::QueryBody(..)) => self.of(&lambda.body),
+            _ if operator.is_some_and(|operator| std::ptr::eq(operator, expr)) => Effects::NONE,
+            Kind::Const(_) | Kind::Global(_) => self.of_calling(expr, Some(0)),
+            _ => Effects::NONE,
+        };
+        self.globals.any_procedure = self.globals.any_procedure | escaping;
+        if let Kind::Define(_, value) | Kind::DefineGlobal(_, value) = &expr.kind {
+            let effects = self.of_calling(value, None);
+            if let Some(Some(summary)) = self.summary(expr) {
+                grew |= *summary != *summary | effects;
+                *summary = *summary | effects;
+            }
+        }
+        grew
+    }
+
+    pub fn library_name(&self, expr: &Expr) -> Option<&str> {
+        if let Kind::Global(slot) = expr.kind { self.globals.library_name(slot) } else { None }
+    }
+
+    /// What calling the value of `operator` may do.
+    fn of_calling(&self, operator: &Expr, operands: Option<usize>) -> Effects {
+        let known = |summary: Option<Effects>| summary.unwrap_or(Effects::UNKNOWN) | Effects::CALLS;
+        if let Some(name) = self.library_name(operator) {
+            return match name {
+                "condition" | "condition-equal" | "condition-repeat-equal" => Effects::CONSTRAINS | Effects::RANDOM,
+                _ => known(None),
+            };
+        }
+        match (&operator.kind, operator.as_builtin(), operator.builtin_call()) {
+            (_, Some(builtin), _) if matches!(builtin.name(), "apply" | "sample") => known(None),
+            (_, Some(builtin), _) => of_builtin(builtin, operands),
+            (_, _, Some(("mem", [inner]))) => self.of_calling(inner, operands),
+            (Kind::Lambda(lambda), ..) => self.of(&lambda.body) | Effects::CALLS,
+            (Kind::Local(var), ..) => known(self.procedures[*var]),
+            (Kind::Global(slot), ..) => known(self.globals.slots[*slot as usize].effects),
+            (Kind::Const(value), ..) if !value.is_procedure() => Effects::NONE,
+            _ => known(None),
+        }
+    }
+
+    fn of_call(&self, operator: &Expr, operands: &[Expr]) -> Effects {
+        let name = operator.as_builtin().map(Builtin::name).or_else(|| self.library_name(operator));
+        match (name, operands) {
+            // A distribution from `enumeration-query` is a list of two.
+            (Some("apply"), [f, _]) if f.as_builtin().is_some_and(|f| f.name() == "multinomial") => Effects::RANDOM,
+            (Some("apply"), [f, _]) => self.of_calling(f, None),
+            (Some("sample"), [f]) | (Some("repeat"), [_, f]) => self.of_calling(f, Some(0)),
+            (Some("map" | "for-each" | "filter" | "fold"), [f, rest @ ..]) => self.of_calling(f, Some(rest.len())),
+            (Some("%enumeration-query" | "%evidence-query" | "%best-query"), _) => Effects::CALLS,
+            (Some(name), _) if name.starts_with('%') => Effects::CALLS,
+            (Some("member" | "unique" | "sort"), [_]) | (Some("member"), [_, _]) => Effects::NONE,
+            _ => self.of_calling(operator, Some(operands.len())),
+        }
+    }
+
+    /// What evaluating `expr` may do. `variable` adds what reading a local variable may.
+    pub fn of_with(&self, expr: &Expr, variable: &impl Fn(VarId) -> Effects) -> Effects {
+        let own = match &expr.kind {
+            Kind::Lambda(_) => return Effects::NONE,
+            Kind::Local(var) => variable(*var),
+            Kind::Call(parts) => self.of_call(&parts[0], &parts[1..]),
+            Kind::Condition(_) => Effects::CONSTRAINS,
+            Kind::Eval(..) => Effects(u8::MAX).without(Effects::RANDOM),
+            _ => Effects::NONE,
+        };
+        expr.children().fold(own, |effects, child| effects | self.of_with(child, variable))
+    }
+
+    pub fn of(&self, expr: &Expr) -> Effects {
+        self.of_with(expr, &|_| Effects::NONE)
+    }
+
+    /// As [`Self::of`], with a call of an unknown procedure taken to do whatever any can.
+    pub fn at_most(&self, expr: &Expr) -> Effects {
+        let effects = self.of(expr);
+        if effects.has(Effects::UNKNOWN) { effects | self.globals.any_procedure } else { effects }
+    }
+}

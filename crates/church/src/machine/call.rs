@@ -1,0 +1,301 @@
+//! Calls of every kind of procedure.
+
+use std::rc::Rc;
+
+use super::state::{Frame, State};
+use super::want::Want;
+use super::{Event, Flow, Machine, Mode, TabledCall, descend};
+use crate::builtins::{Action, Builtin, Control, Sight};
+use crate::compile::bytecode::Proto;
+use crate::error::{Result, decline, limit_error, runtime_error};
+use crate::law::{Family, Law, Term};
+use crate::query;
+use crate::syntax::reader::Datum;
+use crate::value::{Value, holds, mix};
+
+/// How many calls pass between looks at the clock and the host.
+const CALLS_BETWEEN_POLLS: u64 = 1 << 13;
+const MOST_COMPILED: usize = 4_096;
+
+impl Machine<'_> {
+    /// Pushes the result of a call.
+    #[inline]
+    pub(super) fn deliver(&mut self, state: &mut State, value: Value, observing: bool) -> Result<Flow> {
+        state.stack.push(value);
+        if observing { self.meet(state) } else { Ok(None) }
+    }
+
+    #[inline]
+    pub(super) fn push_frame(
+        &mut self,
+        state: &mut State,
+        proto: Rc<Proto>,
+        at: usize,
+        observing: bool,
+        address: u64,
+    ) -> Result<()> {
+        state.depth += 1;
+        if state.depth > self.settings.limits.depth {
+            let limit = self.settings.limits.depth;
+            return Err(limit_error(format!(
+                "runaway recursion: more than {limit} calls are waiting for a result. \
+                 Check the case that ends it, or raise --max-depth"
+            )));
+        }
+        let wants = (state.wants.len() - usize::from(observing)) as u32;
+        let pc = if observing { proto.observing_entry } else { 0 };
+        let frame = Frame { proto, pc, base: at as u32, wants, loops: 0, address };
+        state.frames.push(std::mem::replace(&mut state.frame, frame));
+        Ok(())
+    }
+
+    /// Starts the closure at `at` on the arguments above it.
+    #[inline]
+    pub(super) fn enter(
+        &mut self,
+        state: &mut State,
+        proto: Rc<Proto>,
+        mut at: usize,
+        (tail, observing): (bool, bool),
+        address: u64,
+    ) -> Result<()> {
+        let (params, slots) = (proto.params as usize, proto.slots as usize);
+        let given = state.stack.len() - at - 1;
+        if given != params || proto.variadic {
+            if proto.is_library && (given < params || !proto.variadic) {
+                let least = if proto.variadic { "at least " } else { "" };
+                return Err(runtime_error(format!("`{}` takes {least}{params} arguments, not {given}", proto.name)));
+            }
+            let surplus = Value::list(state.stack.drain(at + 1 + params.min(given)..));
+            state.stack.resize(at + 1 + params, Value::Void);
+            state.stack.extend(proto.variadic.then_some(surplus));
+        }
+        if tail {
+            state.frame.loops += 1;
+            if state.frame.loops > self.settings.limits.loops {
+                let limit = self.settings.limits.loops;
+                return Err(limit_error(format!(
+                    "runaway recursion: a loop has made more than {limit} tail calls. \
+                     Check the case that ends it, or raise --max-loops"
+                )));
+            }
+            state.stack.drain(state.frame.base as usize..at);
+            at = state.frame.base as usize;
+            state.frame.pc = if observing { proto.observing_entry } else { 0 };
+            (state.frame.proto, state.frame.address) = (proto, address);
+        } else {
+            self.push_frame(state, proto, at, observing, address)?;
+        }
+        while state.stack.len() < at + slots {
+            state.stack.push(Value::Void);
+        }
+        Ok(())
+    }
+
+    /// Calls the procedure at `at` on the stack with the values above it.
+    #[inline]
+    pub(super) fn call(&mut self, state: &mut State, at: usize, tail: bool, mut observing: bool, site: u32) -> Result<Flow> {
+        self.calls += 1;
+        if self.calls.is_multiple_of(CALLS_BETWEEN_POLLS) {
+            self.poll()?;
+        }
+        if observing && state.want().is_any() {
+            state.wants.pop();
+            observing = false;
+        }
+        let address = descend(state.frame.address, site);
+        match &state.stack[at] {
+            Value::Closure(closure) => {
+                let proto = closure.proto.clone();
+                if let Mode::Chart(chart) = &self.context().mode
+                    && chart.tabulates
+                    && self.policies.is_tabled(&proto, state.stack.get(at + 1))
+                {
+                    self.context_mut().effects += 1;
+                    let want = if observing { state.pop_want() } else { Want::Any };
+                    let parts = state.stack.drain(at..).collect();
+                    return Ok(Some(Event::Call(TabledCall { parts, want, world: state.world.digest() })));
+                }
+                self.enter(state, proto, at, (tail, observing), address)?;
+                Ok(None)
+            }
+            Value::Builtin(builtin) => self.call_builtin(state, builtin, at, (tail, observing), site),
+            Value::Memo(memo) => self.call_memo(state, at, &memo.clone(), observing),
+            other => {
+                self.reveal(other)?;
+                let hint = match other {
+                    Value::Void => "; is it called before its definition has run?",
+                    _ => "; a list of data needs a quote, as in '(1 2 3)",
+                };
+                Err(runtime_error(format!("{} is not a procedure{hint}", other.brief())))
+            }
+        }
+    }
+
+    /// Replaces the top `count` values with what a deterministic builtin makes of them.
+    pub(super) fn apply(&mut self, state: &mut State, builtin: &Builtin, count: usize) -> Result<()> {
+        builtin.check_count(count)?;
+        let Action::Compute(sight, compute) = builtin.action else { unreachable!("compiled as a call") };
+        let at = state.stack.len() - count;
+        let arguments = &state.stack[at..];
+        let mut hidden = None;
+        if arguments.iter().any(|argument| argument.holds() & (holds::REAL | holds::HIDDEN) != 0) {
+            let unopened = |argument: &Value| match sight {
+                Sight::Builds => None,
+                Sight::Selects => matches!(argument, Value::Hidden { .. }).then(|| argument.clone()),
+                Sight::Rearranges if argument.len().is_some() => None,
+                _ => argument.find(holds::HIDDEN).cloned(),
+            };
+            hidden = arguments.iter().find_map(unopened).filter(|_| sight != Sight::Acts);
+            if hidden.is_none() && matches!(sight, Sight::Inspects | Sight::Acts) {
+                arguments.iter().try_for_each(|argument| self.inspect(argument))?;
+            }
+        }
+        if sight == Sight::Acts {
+            self.act()?;
+            self.acting_file = state.span().map_or(self.acting_file, |span| span.file);
+        }
+        let value = match hidden {
+            Some(hidden) => hidden,
+            None => compute(self, arguments).map_err(|error| builtin.blame(error))?,
+        };
+        state.stack.truncate(at);
+        state.stack.push(value);
+        Ok(())
+    }
+
+    /// Before anything that the world outside the query can see.
+    fn act(&mut self) -> Result<()> {
+        if self.is_speculative() {
+            return decline("it prints, or changes something outside the query");
+        }
+        self.contexts[0].effects += 1;
+        Ok(())
+    }
+
+    fn call_builtin(
+        &mut self,
+        state: &mut State,
+        builtin: &'static Builtin,
+        at: usize,
+        (tail, observing): (bool, bool),
+        site: u32,
+    ) -> Result<Flow> {
+        let count = state.stack.len() - at - 1;
+        builtin.check_count(count)?;
+        let address = descend(state.frame.address, site);
+        let control = match builtin.action {
+            Action::Draw(primitive) => return self.draw(state, at, (builtin, primitive), observing, address),
+            Action::Control(control) => control,
+            Action::Compute(..) => {
+                self.apply(state, builtin, count)?;
+                state.stack.swap_remove(at);
+                return if observing { self.meet(state) } else { Ok(None) };
+            }
+        };
+        state.stack.remove(at);
+        let value = match control {
+            Control::Apply => {
+                let arguments = state.pop();
+                self.list(&arguments).map_err(|error| builtin.blame(error))?;
+                state.stack.extend(arguments.items().cloned());
+                return self.call(state, at, tail, observing, site);
+            }
+            Control::Sample => return self.call(state, at, tail, observing, site),
+            Control::Factor => {
+                let log = self.scalar(&state.pop()).map_err(|error| builtin.blame(error))?;
+                if log.node == 0 && (log.x.is_nan() || log.x == f64::INFINITY) {
+                    return Err(runtime_error(format!("`factor` needs a log weight, not {}", Value::Num(log.x))));
+                }
+                state.stack.push(Value::Void);
+                state.unchecked = observing;
+                return Ok(Some(self.weigh(Term::Log(log))));
+            }
+            Control::Mem => {
+                let procedure = state.pop();
+                self.procedure(&procedure).map_err(|error| builtin.blame(error))?;
+                self.new_memo(state, procedure, address)?
+            }
+            Control::Gensym => self.gensym(state),
+            Control::Seed if matches!(self.context().mode, Mode::Chart(_)) => Value::Void,
+            Control::Seed => {
+                state.unchecked = observing;
+                return Ok(Some(self.choose(Law { family: Family::Seed, ..Law::default() }, None, address)));
+            }
+            Control::Query => return self.call_query(state, builtin, at, observing, site),
+            Control::Recall | Control::Store => {
+                let (value, key) = (state.pop(), state.pop());
+                let Value::Memo(memo) = state.pop() else { unreachable!("only the prelude keeps stores") };
+                self.context_mut().effects += 1;
+                if control == Control::Store {
+                    self.store(state, &memo, key, value);
+                    Value::Void
+                } else {
+                    self.recall(state, &memo, &key)?.unwrap_or(value)
+                }
+            }
+            // What is made at the top level keeps its state through every execution of a query.
+            Control::AsOwner => match state.stack.remove(at) {
+                Value::Memo(memo) if memo.origin.level == 0 && self.level() > 0 => {
+                    self.act()?;
+                    let thunk = state.pop().settled(1);
+                    self.outside(0, |machine| machine.evaluate(thunk, crate::value::NIL))?
+                }
+                _ => return self.call(state, at, tail, observing, site),
+            },
+        };
+        self.deliver(state, value, observing)
+    }
+
+    fn call_query(&mut self, state: &mut State, builtin: &'static Builtin, at: usize, observing: bool, site: u32) -> Result<Flow> {
+        let request = Value::list(state.stack.drain(at..));
+        match query::answer(self, state, &request)? {
+            query::Reply::Value(value) => self.deliver(state, value, observing),
+            query::Reply::Distribution(parts) => {
+                state.stack.push(Value::Builtin(crate::builtins::named("multinomial")));
+                state.stack.extend(parts.items().cloned());
+                self.call(state, at, false, observing, site)
+            }
+            query::Reply::DrawFirst { memo, arguments } => {
+                state.stack.extend([self.library("%draw-then"), memo, arguments, Value::Builtin(builtin), request]);
+                self.call(state, at, false, observing, site)
+            }
+        }
+    }
+
+    /// The n-th symbol of every execution of a query is the same, and is like no other symbol.
+    fn gensym(&mut self, state: &mut State) -> Value {
+        let index = state.world.symbols as usize;
+        state.world.symbols += 1;
+        self.context_mut().effects += 1;
+        if let Some(symbol) = self.context().symbols.get(index) {
+            return symbol.clone();
+        }
+        let symbol = Value::text(&format!("g{}", self.symbols));
+        self.symbols += 1;
+        if self.level() > 0 {
+            self.context_mut().symbols.push(symbol.clone());
+        }
+        symbol
+    }
+
+    /// The stack holds a datum, and then the values of the variables in `scope`.
+    pub(super) fn eval(&mut self, state: &mut State, scope: &[(Rc<str>, bool)], observing: bool, site: u32) -> Result<Flow> {
+        let at = state.stack.len() - scope.len() - 1;
+        self.inspect(&state.stack[at])?;
+        let key = (site, state.stack[at].clone());
+        let proto = match self.compiled.get(&key) {
+            Some(proto) => proto.clone(),
+            None => {
+                let datum = Datum::from_value(&key.1, state.span().unwrap_or_default(), 0)?;
+                let proto = self.compiler.eval(&datum, scope, mix(site.into(), key.1.digest()))?;
+                if self.compiled.len() == MOST_COMPILED {
+                    self.compiled.clear();
+                }
+                self.compiled.entry(key).or_insert(proto).clone()
+            }
+        };
+        state.stack[at] = Value::closure(proto, Default::default());
+        self.call(state, at, false, observing, site)
+    }
+}

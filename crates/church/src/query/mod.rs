@@ -1,0 +1,328 @@
+//! Queries: each drives the machine through executions of its body.
+
+mod chart;
+mod circuit;
+mod collapsed;
+mod exact;
+mod execution;
+mod mh;
+mod parameters;
+mod plan;
+mod rejection;
+mod smc;
+mod trace;
+mod weight;
+
+use polya_dist::Rng;
+use rustc_hash::FxHashMap;
+
+use mh::Effort;
+use rejection::Rejector;
+use weight::Weight;
+
+use crate::compile::bytecode::Proto;
+use crate::error::{ErrorKind, Result, Signal, decline, fault, limit_error, runtime_error};
+use crate::law::{Draw, Point, Term};
+use crate::machine::state::{State, World};
+use crate::machine::want::Want;
+use crate::machine::{Context, Event, Machine, Mode, locate};
+use crate::value::{Value, holds};
+
+const MOST_VALUES: usize = 50_000;
+const MOST_SAMPLERS: usize = 64;
+/// After this many failures in a row, a query is not given a chart again.
+const MOST_DECLINES: u32 = 4;
+/// A search in which a continuous value is tested for equality is given up after this many tries.
+const TRIES_WHEN_UNSOLVED: u64 = 50_000;
+
+pub(crate) enum Reply {
+    Value(Value),
+    /// Values and probabilities for the enclosing enumeration to choose among.
+    Distribution(Value),
+    /// The caller must make this call of its own memoised function, and then ask again.
+    DrawFirst { memo: Value, arguments: Value },
+}
+
+enum Sampler {
+    Rejector(Box<Rejector>),
+    Chain(Box<dyn mh::Chain>),
+}
+
+/// What earlier queries found that later ones can use.
+#[derive(Default)]
+pub(crate) struct Answers {
+    /// By request, for inner queries that depend on nothing else.
+    values: FxHashMap<Value, Value>,
+    /// By body.
+    samplers: FxHashMap<Value, Sampler>,
+    /// By the body's code: how often in a row a chart was declined, and the last reason.
+    declines: FxHashMap<u32, (u32, &'static str)>,
+}
+
+impl Answers {
+    pub fn clear(&mut self) {
+        *self = Answers::default();
+    }
+}
+
+struct Query {
+    body: Value,
+    world: World,
+    /// Whether the query expression may be left until a sample is wanted.
+    predictive: bool,
+}
+
+impl Query {
+    fn proto(&self) -> &Proto {
+        let Value::Closure(closure) = &self.body else { unreachable!("the compiler makes every body a closure") };
+        &closure.proto
+    }
+
+    fn is_unbounded(&self) -> bool {
+        self.proto().unbounded
+    }
+
+    fn start(&self, m: &mut Machine) -> Result<State> {
+        m.calls += 1;
+        if m.calls.is_multiple_of(1 << 10) {
+            m.poll()?;
+        }
+        m.start(std::slice::from_ref(&self.body), Want::Any, self.world.clone(), 1)
+    }
+}
+
+/// An execution that has met its conditions.
+#[derive(Clone)]
+enum Ending {
+    Value(Value),
+    /// Before the query expression.
+    Paused(State),
+}
+
+impl Ending {
+    fn value(&self, m: &mut Machine, rng: &mut Rng) -> Result<Value> {
+        match self {
+            Ending::Value(value) => Ok(value.clone()),
+            Ending::Paused(state) => Ending::Paused(m.resume(state)).into_value(m, rng),
+        }
+    }
+
+    fn into_value(self, m: &mut Machine, rng: &mut Rng) -> Result<Value> {
+        match self {
+            Ending::Value(value) => Ok(value),
+            Ending::Paused(state) => predict(m, state, rng, |_| None),
+        }
+    }
+}
+
+/// Evaluates the query expression, drawing each choice that `known` does not have.
+fn predict(m: &mut Machine, mut state: State, rng: &mut Rng, known: impl Fn(&Draw) -> Option<Point>) -> Result<Value> {
+    m.context_mut().mode = Mode::Sampling;
+    loop {
+        match m.run(&mut state)? {
+            Event::Done(value) => return m.export(&value, &state.world),
+            Event::Draw(draw) if draw.allowed.is_none() => {
+                let point = known(&draw).unwrap_or_else(|| draw.sample(rng));
+                state.stack.push(draw.law.value(&point, m.level()));
+            }
+            _ => return Err(Box::new(Signal::NotPredictive)),
+        }
+    }
+}
+
+/// Runs with choices from the prior until the weight changes, a want is met or the conditions end.
+fn advance(m: &mut Machine, query: &Query, state: &mut State, weight: &mut Weight, rng: &mut Rng) -> Result<Option<Ending>> {
+    loop {
+        match m.run(state)? {
+            Event::Done(value) => return Ok(Some(Ending::Value(m.export(&value, &state.world)?))),
+            Event::Conditioned if query.predictive => return Ok(Some(Ending::Paused(state.clone()))),
+            Event::Conditioned => continue,
+            Event::Draw(draw) => {
+                *weight = *weight * Weight::new(draw.allowed_mass());
+                if !weight.is_zero() {
+                    state.stack.push(draw.law.value(&draw.sample(rng), m.level()));
+                    continue;
+                }
+            }
+            Event::Weigh(term) => *weight = *weight * weight_of(&term).map_err(|signal| locate(signal, state))?,
+            Event::Failed => *weight = Weight::ZERO,
+            Event::Met | Event::Call(_) => {}
+        }
+        return Ok(None);
+    }
+}
+
+fn weight_of(term: &Term) -> Result<Weight> {
+    match term.log_weight() {
+        log if log < f64::INFINITY => Ok(Weight::from_log(log, term.dimensions())),
+        _ => Err(runtime_error("the density of the observed value is infinite or undefined here")),
+    }
+}
+
+/// Fails if executions that matched by `densities` densities were not the only ones that could.
+fn check_rank(m: &Machine, densities: u32) -> Result<()> {
+    match m.context().unsolved {
+        Some((fewest, span)) if fewest <= densities => Err(fault(
+            ErrorKind::Runtime,
+            Some(span),
+            "a continuous value is tested for equality here, which would never be true. An observed number can be \
+             handed to a draw through + - * / exp log and sqrt, but not to a value that is already drawn. \
+             Add noise, as in (gaussian value 0.1), or observe an interval",
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn check_solved(m: &Machine, tries: u64) -> Result<()> {
+    if tries == TRIES_WHEN_UNSOLVED { check_rank(m, u32::MAX) } else { Ok(()) }
+}
+
+fn gave_up(m: &Machine) -> Box<Signal> {
+    let limit = m.settings.limits.tries;
+    check_rank(m, u32::MAX).err().unwrap_or_else(|| {
+        limit_error(format!(
+            "the conditions were not met in {limit} tries. Check that they can be, or raise --max-tries; \
+             `polya explain` says how they are treated"
+        ))
+    })
+}
+
+/// The result of something that needs a chart, or the reason why there is none.
+fn try_chart<T>(
+    m: &mut Machine,
+    query: &Query,
+    action: impl FnOnce(&mut Machine) -> Result<T>,
+) -> Result<std::result::Result<T, &'static str>> {
+    let id = query.proto().id;
+    match m.answers.declines.get(&id) {
+        _ if !m.settings.rules.collapse => return Ok(Err("`collapse` is turned off")),
+        Some(&(MOST_DECLINES.., reason)) => return Ok(Err(reason)),
+        _ => {}
+    }
+    let result = action(m);
+    m.context_mut().mode = Mode::Sampling;
+    match result.map_err(|signal| *signal) {
+        Err(Signal::Decline(reason)) => {
+            let declines = m.answers.declines.entry(id).or_default();
+            *declines = (declines.0 + 1, reason);
+            Ok(Err(reason))
+        }
+        result => {
+            m.answers.declines.remove(&id);
+            result.map(Ok).map_err(Box::new)
+        }
+    }
+}
+
+/// `settings` are the seed and the counts that the prelude passes for this kind of query.
+fn dispatch(m: &mut Machine, kind: &str, query: &Query, settings: &[f64], kept: &mut Option<Sampler>) -> Result<Value> {
+    let setting = |index: usize| settings.get(index).map_or(0, |&x| x as usize);
+    let rng = &mut polya_dist::rng(setting(0) as u64, 0);
+    let effort = Effort { samples: setting(1), lag: setting(2) };
+    match kind {
+        "enumeration" => exact::distribution(m, query),
+        "evidence" => exact::evidence(m, query),
+        "best" => exact::best(m, query),
+        "smc" => smc::filter(m, query, setting(1), rng),
+        "mh" | "mh-scored" => mh::samples(m, query, effort, kind != "mh", rng),
+        "mh-continued" => mh::continued(m, query, effort, kept, rng),
+        _ => {
+            let mut rejector = match kept.take() {
+                Some(Sampler::Rejector(rejector)) => rejector,
+                _ => Box::new(Rejector::new(query)),
+            };
+            let value = rejector.sample(m, query, rng)?;
+            *kept = rejector.has_learned().then_some(Sampler::Rejector(rejector));
+            Ok(value)
+        }
+    }
+}
+
+fn run(m: &mut Machine, caller: &State, kind: &str, body: &Value, settings: &[f64]) -> Result<Value> {
+    let effects = |m: &Machine| m.contexts.iter().map(|context| context.effects).sum::<u64>();
+    // A traced caller needs the same seed to give the same sample.
+    let may_keep = !matches!(m.context().mode, Mode::Tracing);
+    let mut kept = if may_keep { m.answers.samplers.remove(body) } else { None };
+    let mut query = Query { body: body.clone(), world: caller.world.clone(), predictive: kind != "mh-scored" };
+    query.world.symbols = 0;
+    let (span, before) = (query.proto().span, effects(m));
+    if m.level() == 0 {
+        m.policies.clear();
+    }
+    let result = loop {
+        m.contexts.push(Context { span, caller_epoch: caller.epoch, ..Context::default() });
+        let result = m.nested(|m| dispatch(m, kind, &query, settings, &mut kept));
+        m.contexts.pop();
+        match result {
+            Err(signal) if matches!(*signal, Signal::NotPredictive) => (query.predictive, kept) = (false, None),
+            result => break result?,
+        }
+    };
+    if let Some(sampler) = kept.filter(|_| may_keep && query.predictive && effects(m) == before) {
+        if m.answers.samplers.len() == MOST_SAMPLERS {
+            m.answers.samplers.clear();
+        }
+        m.answers.samplers.insert(body.clone(), sampler);
+    }
+    Ok(result)
+}
+
+/// As [`run`], remembering the answers of inner queries.
+fn run_once(m: &mut Machine, caller: &State, kind: &str, body: &Value, settings: &[f64]) -> Result<Value> {
+    let repeats = m.level() > 0 && (settings.is_empty() || matches!(m.context().mode, Mode::Tracing));
+    if !repeats {
+        return run(m, caller, kind, body, settings);
+    }
+    let key = Value::list([Value::text(kind), body.clone()].into_iter().chain(settings.iter().map(|&x| Value::Num(x))));
+    if let Some(value) = m.answers.values.get(&key) {
+        return Ok(value.clone());
+    }
+    let effects = |m: &Machine| m.contexts.iter().map(|context| context.effects).sum::<u64>();
+    let before = effects(m);
+    let value = run(m, caller, kind, body, settings)?;
+    if effects(m) == before && value.holds() & holds::MUTABLE == 0 {
+        if m.answers.values.len() == MOST_VALUES {
+            m.answers.values.clear();
+        }
+        m.answers.values.insert(key, value.clone());
+    }
+    Ok(value)
+}
+
+/// Inside an enumeration, a sample is exact only if the inner query can be enumerated too.
+fn answer_in_chart(m: &mut Machine, caller: &State, kind: &str, body: &Value, settings: &mut [f64]) -> Result<Reply> {
+    if m.is_speculative() {
+        return decline("it samples from an inner query");
+    }
+    if kind == "rejection" {
+        match run_once(m, caller, "enumeration", body, &[]) {
+            Err(signal) if matches!(&*signal, Signal::Fault(fault) if fault.kind != ErrorKind::Cancelled) => {}
+            distribution => return distribution.map(Reply::Distribution),
+        }
+    }
+    m.warn(caller.span(), "this query is sampled inside an enumeration, whose result is therefore approximate");
+    m.contexts.iter_mut().for_each(|context| context.effects += 1);
+    settings[0] = crate::law::Family::Seed.draw_coordinate([0.0; 2], &mut m.rng);
+    run(m, caller, kind, body, settings).map(Reply::Value)
+}
+
+/// `request` is the kind of query, its body and its settings.
+pub(crate) fn answer(m: &mut Machine, caller: &State, request: &Value) -> Result<Reply> {
+    let mut parts = request.items();
+    let (Some(kind), Some(body)) = (parts.next().and_then(Value::as_text), parts.next()) else {
+        unreachable!("only the prelude makes requests")
+    };
+    let mut settings: Vec<f64> = parts.map(|setting| setting.as_number().unwrap_or(0.0)).collect();
+    m.reveal(body)?;
+    if m.tape.is_recording() && body.holds() != 0 {
+        return decline("an inner query may depend on its continuous choices");
+    }
+    let reply = match m.context().mode {
+        Mode::Chart(_) if !settings.is_empty() => answer_in_chart(m, caller, kind, body, &mut settings),
+        _ => run_once(m, caller, kind, body, &settings).map(Reply::Value),
+    };
+    match reply.map_err(|signal| *signal) {
+        Err(Signal::OuterDraw { level, memo, arguments }) if level == m.level() => Ok(Reply::DrawFirst { memo, arguments }),
+        reply => reply.map_err(Box::new),
+    }
+}

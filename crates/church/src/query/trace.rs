@@ -1,0 +1,243 @@
+//! Single-site Metropolis-Hastings over recorded executions, which applies to every program.
+//!
+//! A step changes one choice and resumes from the last checkpoint before it. Each later choice is
+//! either kept, by address, or drawn afresh from its prior. Fresh choices, and old ones that are
+//! dropped, cancel against the proposal, which leaves the acceptance ratio
+//!
+//! ```text
+//! weight ratio x product over kept choices of their prior ratios
+//!              x the changed choice's prior and proposal ratios x the ratio of the chances of picking it
+//! ```
+//!
+//! Whether a choice is kept must be decided alike for a step and for its reverse.
+
+use polya_dist::{Rng, draw};
+use rustc_hash::FxHashMap;
+
+use super::execution::{Checkpoint, Choice, Execution, Finder, beginning, execute, search};
+use super::mh::{Chain, Effort};
+use super::Query;
+use crate::error::Result;
+use crate::law::{Family, Point, normalise_logs, uniform_index};
+use crate::machine::{Machine, Mode};
+use crate::value::Value;
+
+/// The share of steps kept for continuous choices, which tend to be few and to matter.
+const CONTINUOUS_SHARE: f64 = 0.3;
+const TARGET_ACCEPTANCE: f64 = 0.4;
+const CHECKPOINTS: u64 = 8;
+const LEAST_SPACING: u64 = 100;
+
+/// Which of the later choices a step draws afresh.
+#[derive(Clone, Copy)]
+enum Refresh {
+    None,
+    /// Those whose distribution has changed, so that a choice can take its dependents with it.
+    Changed,
+    /// Each with this probability, so that a chain can cross between states that a condition separates.
+    Share(f64),
+}
+
+struct Proposal {
+    point: Point,
+    /// The log of the prior ratio times the proposal ratio.
+    log_ratio: f64,
+    is_drift: bool,
+}
+
+pub(super) struct Trace {
+    current: Execution,
+    /// The positions of the continuous choices.
+    continuous: Vec<usize>,
+    /// By address: the log of the factor on the default drift, and how often it has been adapted.
+    drifts: FxHashMap<u64, (f64, f64)>,
+    adapts: bool,
+    spacing: u64,
+    lag: usize,
+    scored: bool,
+    /// How many steps changed something since the warm-up, out of how many.
+    moves: (u64, u64),
+}
+
+fn chance_of_picking(is_continuous: bool, all: usize, continuous: usize) -> f64 {
+    match (continuous, is_continuous) {
+        (0, _) => 1.0 / all as f64,
+        (_, false) => (1.0 - CONTINUOUS_SHARE) / all as f64,
+        (_, true) => (1.0 - CONTINUOUS_SHARE) / all as f64 + CONTINUOUS_SHARE / continuous as f64,
+    }
+}
+
+fn is_continuous(choice: &Choice) -> bool {
+    choice.draw.law.family.is_continuous()
+}
+
+impl Trace {
+    pub fn new(m: &mut Machine, query: &Query, effort: Effort, scored: bool, rng: &mut Rng) -> Result<Trace> {
+        m.context_mut().mode = Mode::Tracing;
+        let current = search(m, query, rng)?;
+        let continuous = (0..current.choices.len()).filter(|&at| is_continuous(&current.choices[at])).collect();
+        let drifts = FxHashMap::default();
+        let mut trace = Trace { current, continuous, drifts, adapts: true, spacing: u64::MAX, lag: effort.lag, scored, moves: (0, 0) };
+        let total = effort.samples.saturating_mul(effort.lag);
+        let steps = (total / 5).max(100 * trace.current.choices.len()).clamp(300, total.max(3_000));
+        let calls = m.calls;
+        for step in 0..steps {
+            trace.step(m, query, rng)?;
+            if step == 50 {
+                trace.spacing = ((m.calls - calls) / 30 / CHECKPOINTS).max(LEAST_SPACING);
+            }
+            m.report(|| format!("warming up: step {step} of {steps}"));
+        }
+        (trace.adapts, trace.moves) = (false, (0, 0));
+        Ok(trace)
+    }
+
+    fn drift(&self, choice: &Choice, rng: &mut Rng) -> Point {
+        let law = &choice.draw.law;
+        let learned = self.drifts.get(&choice.draw.address).map_or(0.0, |(log, _)| *log);
+        // Some steps are much shorter, for a posterior that is narrower here than it was in warm-up.
+        let shrink = if draw::uniform(rng) < 0.15 { -5.0 * draw::uniform(rng) } else { 0.0 };
+        let step = (learned + shrink).exp() * draw::normal(rng);
+        match (&choice.point, &law.weights) {
+            (Point::Many(logs), Some(alphas)) => {
+                let (mut logs, component) = (logs.to_vec(), uniform_index(logs.len(), rng));
+                let stride = if draw::uniform(rng) < 0.3 { alphas.values[component].recip().clamp(1.0, 1e6) } else { 1.0 };
+                logs[component] += step * stride;
+                normalise_logs(&mut logs);
+                Point::Many(logs.into())
+            }
+            (point, _) => Point::One(point.first() + step * law.family.spread(law.numbers())),
+        }
+    }
+
+    fn propose(&self, choice: &Choice, rng: &mut Rng) -> Proposal {
+        let (draw, old) = (&choice.draw, choice.point.first());
+        let symmetric = match (draw.law.family, draw.options()) {
+            // Always drawing a different value would make the chain periodic.
+            _ if draw::uniform(rng) < if is_continuous(choice) { 0.15 } else { 0.4 } => None,
+            _ if is_continuous(choice) => Some(self.drift(choice, rng)),
+            (Family::Binomial | Family::Poisson, _) => Some(Point::One(old + if draw::uniform(rng) < 0.5 { 1.0 } else { -1.0 })),
+            (_, Some(options @ 2..)) => {
+                let other = draw.option(uniform_index(options - 1, rng));
+                Some(Point::One(if other == old { draw.option(options - 1) } else { other }))
+            }
+            _ => None,
+        };
+        match symmetric {
+            Some(point) => Proposal { log_ratio: draw.log_prior(&point) - choice.log_prior, point, is_drift: is_continuous(choice) },
+            None => Proposal { point: draw.sample(rng), log_ratio: 0.0, is_drift: false },
+        }
+    }
+
+    fn step(&mut self, m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<()> {
+        let count = self.current.choices.len();
+        if count == 0 {
+            return Ok(());
+        }
+        let site = match self.continuous.len() {
+            continuous @ 1.. if draw::uniform(rng) < CONTINUOUS_SHARE => self.continuous[uniform_index(continuous, rng)],
+            _ => uniform_index(count, rng),
+        };
+        let refresh = match draw::uniform(rng) {
+            0.0..0.75 => Refresh::None,
+            0.75..0.92 => Refresh::Changed,
+            _ => Refresh::Share([1.0, 0.4, 0.1][uniform_index(3, rng)]),
+        };
+        let old = &self.current.choices[site];
+        let (address, proposal) = (old.draw.address, self.propose(old, rng));
+        let adapts = self.adapts && proposal.is_drift && matches!(refresh, Refresh::None);
+        let is_idle = proposal.point == old.point && !matches!(refresh, Refresh::Share(_));
+        let accepted = !is_idle && proposal.log_ratio > f64::NEG_INFINITY && self.attempt(m, query, site, proposal, refresh, rng)?;
+        self.moves = (self.moves.0 + u64::from(accepted), self.moves.1 + 1);
+        if adapts {
+            let (log, times) = self.drifts.entry(address).or_default();
+            *times += 1.0;
+            *log = (*log + (f64::from(accepted) - TARGET_ACCEPTANCE) * 3.0 / times.sqrt().max(2.0)).clamp(-40.0, 4.0);
+        }
+        Ok(())
+    }
+
+    fn attempt(
+        &mut self,
+        m: &mut Machine,
+        query: &Query,
+        site: usize,
+        proposal: Proposal,
+        refresh: Refresh,
+        rng: &mut Rng,
+    ) -> Result<bool> {
+        let valid = self.current.checkpoints.partition_point(|checkpoint| checkpoint.position <= site);
+        let from = match self.current.checkpoints[..valid].last() {
+            Some(saved) => Checkpoint { state: m.resume(&saved.state), ..*saved },
+            None => beginning(m, query)?,
+        };
+        let (first, level, old) = (from.position, m.level(), &self.current.choices);
+        let (mut log_ratio, mut later) = (proposal.log_ratio, Finder::new(&old[site + 1..]));
+        let proposed = execute(m, query, from, self.spacing, |position, draw| {
+            if position <= site {
+                // Only state outside the query can make the same choices lead somewhere else.
+                let same = Some(&old[position]).filter(|same| same.draw.address == draw.address && same.draw.law.is_same(&draw.law))?;
+                return Some(if position < site { Choice { draw, ..same.clone() } } else { Choice::at(draw, proposal.point.clone(), level) });
+            }
+            let kept = later.find(&draw).and_then(|old| {
+                let is_same = old.draw.law.is_same(&draw.law) && old.draw.allowed == draw.allowed;
+                match refresh {
+                    Refresh::Changed if !is_same => None,
+                    Refresh::Share(share) if draw::uniform(rng) < share => None,
+                    _ => Some((old, is_same)),
+                }
+            });
+            let Some((old, is_same)) = kept else {
+                let point = draw.sample(rng);
+                return Some(Choice::at(draw, point, level));
+            };
+            let log_prior = if is_same { old.log_prior } else { draw.log_prior(&old.point) };
+            log_ratio += log_prior - old.log_prior;
+            (log_ratio > f64::NEG_INFINITY).then(|| {
+                let value = if is_continuous(old) { old.value.clone() } else { draw.law.outcome(old.point.first()) };
+                Choice { draw, point: old.point.clone(), value, log_prior }
+            })
+        })?;
+        if proposed.ending.is_none() || first + proposed.choices.len() <= site {
+            return Ok(false);
+        }
+        let continuous_before = self.continuous.partition_point(|&position| position < first);
+        let continuous = continuous_before + proposed.choices.iter().filter(|choice| is_continuous(choice)).count();
+        let forward = chance_of_picking(is_continuous(&old[site]), old.len(), self.continuous.len());
+        let reverse = chance_of_picking(is_continuous(&old[site]), first + proposed.choices.len(), continuous);
+        log_ratio += proposed.weight.log_ratio(self.current.weight) + (reverse / forward).ln();
+        if log_ratio.is_nan() || log_ratio < -draw::exponential(rng) {
+            return Ok(false);
+        }
+        self.continuous.truncate(continuous_before);
+        self.continuous.extend((first..).zip(&proposed.choices).filter(|(_, choice)| is_continuous(choice)).map(|(at, _)| at));
+        self.current.choices.splice(first.., proposed.choices);
+        self.current.checkpoints.splice(valid.., proposed.checkpoints);
+        (self.current.weight, self.current.ending) = (proposed.weight, proposed.ending);
+        Ok(true)
+    }
+
+    /// The log density of the whole execution.
+    fn log_score(&self) -> f64 {
+        let prior = |choice: &Choice| choice.log_prior - choice.draw.law.log_jacobian(&choice.point);
+        self.current.weight.log() + self.current.choices.iter().map(prior).sum::<f64>()
+    }
+}
+
+impl Chain for Trace {
+    fn next(&mut self, m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<Value> {
+        m.context_mut().mode = Mode::Tracing;
+        (0..self.lag).try_for_each(|_| self.step(m, query, rng))?;
+        let value = self.current.ending.as_ref().map_or(Ok(Value::Void), |ending| ending.value(m, rng))?;
+        Ok(if self.scored { Value::list([value, Value::Num(self.log_score())]) } else { value })
+    }
+
+    fn densities(&self) -> u32 {
+        self.current.weight.densities
+    }
+
+    fn is_stuck(&self) -> bool {
+        let (moves, steps) = self.moves;
+        steps >= 1_000 && moves * 500 < steps && self.current.choices.len() > 1
+    }
+}
