@@ -21,6 +21,13 @@ impl Marks {
         marks
     }
 
+    /// Marks the nodes that `is_source` picks in place of unknowns.
+    pub fn matching(graph: &Graph, is_source: impl Fn(Term) -> bool) -> Marks {
+        let mut marks = Marks((0..graph.node_count()).map(Term::from_node).map(is_source).collect());
+        marks.spread(graph, 0);
+        marks
+    }
+
     /// Takes in the nodes that were made since the last call.
     #[inline]
     pub fn extend(&mut self, graph: &Graph) {

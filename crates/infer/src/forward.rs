@@ -5,7 +5,7 @@ use std::sync::Arc;
 use polya_dist::{ArrayFamily, Rng};
 use polya_graph::{Graph, Law, Op, Site, Term, Values};
 
-use crate::{Kernel, SiteValues, Statistics};
+use crate::{Choice, Kernel, SiteValues, Statistics};
 
 struct Script {
     graph: Graph,
@@ -19,6 +19,7 @@ pub struct Forward {
     script: Arc<Script>,
     values: Values,
     site: SiteValues,
+    choice: Choice,
 }
 
 /// Appends the nodes that `roots` need and that are not yet `seen`, operands first.
@@ -50,7 +51,12 @@ impl Forward {
             values: Values::new(&graph),
             script: Arc::new(Script { graph, sites, nodes }),
             site: SiteValues::default(),
+            choice: Choice::Draw,
         }
+    }
+
+    pub fn choosing(self, choice: Choice) -> Forward {
+        Forward { choice, ..self }
     }
 }
 
@@ -64,7 +70,11 @@ impl Kernel for Forward {
             self.site.load(graph, &self.values, site);
             let is_list = graph.op(site.value) == Some(Op::List);
             let elements = if is_list { graph.operands(site.value) } else { std::slice::from_ref(&site.value) };
-            if site.observed && site.law == Law::Array(ArrayFamily::MvNormal) {
+            if self.choice == Choice::Mode && site.observed {
+                self.site.value.fill(f64::NAN);
+            } else if self.choice == Choice::Mode {
+                self.site.find_mode(site.law);
+            } else if site.observed && site.law == Law::Array(ArrayFamily::MvNormal) {
                 let mut value: Vec<f64> = elements.iter().map(|element| element.value()).collect();
                 let parameters = self.site.arrays();
                 polya_dist::draw_mv_normal_given(parameters[0], parameters[1], &mut value, rng);

@@ -35,6 +35,13 @@ impl Padded {
         Self { storage, start }
     }
 
+    /// Makes room for `len` numbers. Growing sets all to zero.
+    pub fn reserve(&mut self, len: usize) {
+        if self.len() < len {
+            *self = Self::zeros(len);
+        }
+    }
+
     pub fn of(values: &[f64]) -> Self {
         let mut copy = Self::zeros(values.len());
         copy[..values.len()].copy_from_slice(values);

@@ -1,7 +1,7 @@
 //! Algorithms that know no model: NUTS, L-BFGS, variable elimination, sparse Gaussians.
 
 pub mod elimination;
-mod lanes;
+pub mod lanes;
 pub mod nuts;
 pub mod optimize;
 mod target;

@@ -228,6 +228,16 @@ impl Coordinates {
         density.take(&mut network.graph)
     }
 
+    /// The site that a coordinate belongs to.
+    pub fn site(&self, network: &Network, coordinate: UnknownId) -> SiteId {
+        // Any other unknowns in a coordinate's formula are in the site's bounds, so they came earlier.
+        let own = match self.inverse.binary_search_by_key(&coordinate, |entry| entry.0) {
+            Ok(at) => network.graph.unknowns_of(&[self.inverse[at].1]).pop().unwrap_or(0),
+            Err(_) => coordinate,
+        };
+        network.unknowns()[own as usize].site
+    }
+
     pub fn chart(&self, network: &Network) -> Chart {
         let (unknowns, natural): (Vec<UnknownId>, Vec<Term>) = self.natural.iter().copied().unzip();
         let (coordinates, inverse): (Vec<UnknownId>, Vec<Term>) = self.inverse.iter().copied().unzip();

@@ -7,7 +7,9 @@ mod colouring;
 mod coordinates;
 mod expansion;
 mod fault;
+mod forward;
 mod likelihood;
+pub mod optimize;
 mod plan;
 mod planner;
 mod recorder;
@@ -15,7 +17,7 @@ mod rules;
 mod start;
 
 pub use fault::Fault;
-pub use plan::{Plan, Step, plan};
+pub use plan::{Plan, Step, plan, plan_with};
 pub use polya_infer::{Chain, ForeignState, Statistics};
 pub use recorder::{Recorder, Simulator};
 pub use rules::{RULES, Rule};

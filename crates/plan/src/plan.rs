@@ -29,17 +29,32 @@ pub struct Plan {
 
 /// `without` names rules to leave out; `all` leaves only the fallbacks.
 pub fn plan(network: Network, without: &[String]) -> Result<Plan, Fault> {
+    plan_with(network, without, false)
+}
+
+/// With `pseudo_likelihood`, a wide field with unknown scores is fitted approximately, and not refused.
+pub fn plan_with(network: Network, without: &[String], pseudo_likelihood: bool) -> Result<Plan, Fault> {
     if let Some(name) = without.iter().find(|name| *name != "all" && RULES.iter().all(|rule| rule.name != *name)) {
         let names: Vec<&str> = RULES.iter().map(|rule| rule.name).collect();
         let help = Some(format!("the rules are {}; `all` turns every one off", names.join(", ")));
         return Err(Fault { message: format!("there is no rule named `{name}`"), help, site: None });
     }
     let mut planner = Planner::new(network, without);
+    planner.fields.allows_pseudo = pseudo_likelihood;
     rules::apply(&mut planner)?;
-    Ok(Plan { state_len: planner.network.graph.unknown_count(), planner, replicates: Vec::new() })
+    Ok(Plan::of(planner))
 }
 
 impl Plan {
+    pub(crate) fn of(planner: Planner) -> Plan {
+        Plan { state_len: planner.network.graph.unknown_count(), planner, replicates: Vec::new() }
+    }
+
+    /// Whether the draws follow a pseudo-likelihood, and so are not from the model's posterior.
+    pub fn uses_pseudo_likelihood(&self) -> bool {
+        !self.planner.fields.pseudo.is_empty()
+    }
+
     pub fn network(&self) -> &Network {
         &self.planner.network
     }

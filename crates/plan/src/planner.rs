@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Step;
+use crate::rules::field::Fields;
 
 /// One part of the log posterior.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,6 +67,7 @@ pub struct Planner {
     pub least_warmup: u64,
     /// Whether discrete unknowns are summed out whatever that costs, as optimisation needs.
     pub sums_everything: bool,
+    pub fields: Fields,
     pub steps: Vec<Step>,
     without: Vec<String>,
     declined: Vec<(u32, &'static str, String)>,
@@ -124,6 +126,7 @@ impl Planner {
             removals: Vec::new(),
             least_warmup: 0,
             sums_everything: false,
+            fields: Fields::default(),
             steps: Vec::new(),
             without: without.to_vec(),
             declined: Vec::new(),

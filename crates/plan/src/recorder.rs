@@ -2,9 +2,10 @@
 
 use polya_dist::{Family, Rng};
 use polya_graph::{Facts, Graph, Law, Network, Site, SiteId, Term, UnknownId};
-use polya_infer::{Forward, Kernel, Statistics, unseen_nodes};
+use polya_infer::{Choice, Kernel, Statistics, unseen_nodes};
 use polya_tile::Evaluator;
 
+use crate::forward::{Stages, stages};
 use crate::planner::{Role, evaluator};
 use crate::{Fault, Plan};
 
@@ -14,15 +15,19 @@ pub struct Recorder {
     recoveries: Vec<Box<dyn Kernel>>,
     state: Vec<f64>,
     outputs: Evaluator,
+    is_approximate: bool,
 }
 
 impl Recorder {
-    fn new(graph: &Graph, mut recoveries: Vec<Box<dyn Kernel>>, forward: &[Site], terms: &[Term]) -> Recorder {
-        if !forward.is_empty() {
-            recoveries.push(Box::new(Forward::new(graph, forward)));
-        }
+    fn new(graph: &Graph, mut recoveries: Vec<Box<dyn Kernel>>, forward: Stages, terms: &[Term]) -> Recorder {
+        recoveries.extend(forward.kernels);
         let state = vec![0.0; if recoveries.is_empty() { 0 } else { graph.unknown_count() }];
-        Recorder { recoveries, state, outputs: evaluator(graph, terms) }
+        Recorder { recoveries, state, outputs: evaluator(graph, terms), is_approximate: forward.is_approximate }
+    }
+
+    /// Whether a field is too wide for exact draws or decoding, so that Gibbs sampling or local search stands in.
+    pub fn is_approximate(&self) -> bool {
+        self.is_approximate
     }
 
     /// `values` holds the model's unknowns by number, of which only the sampled or given ones are read.
@@ -58,6 +63,10 @@ fn needed(graph: &Graph, terms: &[Term], sites: impl Iterator<Item = Site>) -> (
 impl Plan {
     /// A recorder of scalar `terms`.
     pub fn recorder(&mut self, terms: &[Term]) -> Recorder {
+        self.recorder_choosing(terms, Choice::Draw)
+    }
+
+    pub(crate) fn recorder_choosing(&mut self, terms: &[Term], choice: Choice) -> Recorder {
         let planner = &mut self.planner;
         let network = &planner.network;
         let mut sites: Vec<SiteId> =
@@ -69,8 +78,14 @@ impl Plan {
         let is_read = |&id: &UnknownId| network.graph.unknown(id).node().is_some_and(|node| read[node]);
         let first = planner.removals.iter().position(|removal| removal.unknowns().iter().any(is_read));
         let removals = planner.removals[first.unwrap_or(planner.removals.len())..].iter().rev();
-        let recoveries = removals.map(|removal| removal.recovery(&mut planner.network)).collect();
-        Recorder::new(&planner.network.graph, recoveries, &forward, terms)
+        let recoveries = removals
+            .map(|removal| match choice {
+                Choice::Draw => removal.recovery(&mut planner.network),
+                Choice::Mode => removal.most_probable(&mut planner.network),
+            })
+            .collect();
+        let forward = stages(&mut planner.network.graph, &forward, choice).expect("planning lowered these fields");
+        Recorder::new(&planner.network.graph, recoveries, forward, terms)
     }
 
     /// For each observed site, a fresh draw of its value to record: a scalar or a list. NaN where its law has no draws.
@@ -78,6 +93,9 @@ impl Plan {
         let replicate = |&id: &SiteId| {
             let site = self.planner.network.site(id);
             let graph = &mut self.planner.network.graph;
+            if self.planner.fields.wide.contains(&id) {
+                return graph.list(&vec![Term::NAN; graph.length(site.value)]);
+            }
             let fresh: Vec<Term> = (0..graph.length(site.value)).map(|_| graph.new_unknown(Facts::ANY)).collect();
             let value = if graph.is_array(site.value) { graph.list(&fresh) } else { fresh[0] };
             self.replicates.push(Site { value, observed: false, ..site });
@@ -97,6 +115,24 @@ impl Simulator {
         given: &dyn Fn(UnknownId) -> bool,
         terms: &[Term],
     ) -> Result<Recorder, Fault> {
+        Simulator::choosing(network, given, terms, Choice::Draw)
+    }
+
+    /// As `recorder`, but each site takes its most probable value given its parents.
+    pub fn most_probable(
+        network: &mut Network,
+        given: &dyn Fn(UnknownId) -> bool,
+        terms: &[Term],
+    ) -> Result<Recorder, Fault> {
+        Simulator::choosing(network, given, terms, Choice::Mode)
+    }
+
+    fn choosing(
+        network: &mut Network,
+        given: &dyn Fn(UnknownId) -> bool,
+        terms: &[Term],
+        choice: Choice,
+    ) -> Result<Recorder, Fault> {
         let drawn = network.sites().rev().filter(|(id, _)| !network.unknowns_of(*id).all(given)).map(|entry| entry.1);
         let (forward, _) = needed(&network.graph, terms, drawn);
         if let Some(site) = forward.iter().find(|site| site.law == Law::Scalar(Family::Flat)) {
@@ -106,6 +142,7 @@ impl Simulator {
                 "give it a proper prior",
             ));
         }
-        Ok(Recorder::new(&network.graph, Vec::new(), &forward, terms))
+        let forward = stages(&mut network.graph, &forward, choice)?;
+        Ok(Recorder::new(&network.graph, Vec::new(), forward, terms))
     }
 }

@@ -39,12 +39,6 @@ pub struct Workspace {
     pub(super) column: Padded,
 }
 
-fn reserve(buffer: &mut Padded, len: usize) {
-    if buffer.len() < len {
-        *buffer = Padded::zeros(len);
-    }
-}
-
 /// The largest of whole lanes, ignoring NaN, and finite if all are minus infinity.
 #[inline(always)]
 pub fn largest(values: &[f64]) -> f64 {
@@ -113,24 +107,24 @@ impl Workspace {
     pub(super) fn reserve(&mut self, schedule: &Schedule) {
         self.components = schedule.components();
         let largest = &schedule.largest;
-        reserve(&mut self.matrix_logs, schedule.matrix_room);
-        reserve(&mut self.matrices, schedule.matrix_room);
-        reserve(&mut self.matrix_shifts, schedule.matrices.len());
-        reserve(&mut self.log_sums, self.components);
-        reserve(&mut self.root_sums, self.components);
-        reserve(&mut self.potentials, largest.potentials);
-        reserve(&mut self.messages, largest.messages);
-        reserve(&mut self.scales, largest.buckets);
+        self.matrix_logs.reserve(schedule.matrix_room);
+        self.matrices.reserve(schedule.matrix_room);
+        self.matrix_shifts.reserve(schedule.matrices.len());
+        self.log_sums.reserve(self.components);
+        self.root_sums.reserve(self.components);
+        self.potentials.reserve(largest.potentials);
+        self.messages.reserve(largest.messages);
+        self.scales.reserve(largest.buckets);
         for buffer in [&mut self.table, &mut self.row, &mut self.column] {
-            reserve(buffer, schedule.table_room);
+            buffer.reserve(schedule.table_room);
         }
     }
 
     pub(super) fn prepare_marginals(&mut self, schedule: &Schedule) {
-        reserve(&mut self.beliefs, schedule.largest.messages);
-        reserve(&mut self.matrix_slopes, schedule.matrix_room);
+        self.beliefs.reserve(schedule.largest.messages);
+        self.matrix_slopes.reserve(schedule.matrix_room);
         self.matrix_slopes[..schedule.matrix_room].fill(0.0);
-        reserve(&mut self.transposes, schedule.transpose_room);
+        self.transposes.reserve(schedule.transpose_room);
         self.transposes[..schedule.transpose_room].fill(0.0);
         for matrix in &schedule.matrices {
             let shape = &schedule.shapes[matrix.shape as usize];

@@ -4,7 +4,7 @@
 
 use polya_dist::Family;
 use polya_graph::{Binary, Bounds, Law, Network, Site, SiteId, Term, UnknownId};
-use polya_infer::{Forward, Kernel, unseen_nodes};
+use polya_infer::{Choice, Forward, Kernel, unseen_nodes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Rule;
@@ -26,6 +26,10 @@ impl Removal for Censored {
 
     fn recovery(&self, network: &mut Network) -> Box<dyn Kernel> {
         Box::new(Forward::new(&network.graph, &self.sites))
+    }
+
+    fn most_probable(&self, network: &mut Network) -> Box<dyn Kernel> {
+        Box::new(Forward::new(&network.graph, &self.sites).choosing(Choice::Mode))
     }
 
     fn likelihoods(&self, _: &mut Network) -> Vec<(Vec<SiteId>, Term)> {

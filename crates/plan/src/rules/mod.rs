@@ -7,11 +7,13 @@ mod exchange;
 mod gaussian;
 mod gibbs;
 mod marginal;
+pub mod field;
 mod noncentre;
 mod nuts;
 mod predictive;
 mod single_site;
 
+pub use self::nuts::smooth_unknowns;
 use crate::Fault;
 use crate::planner::Planner;
 
@@ -23,11 +25,20 @@ pub struct Rule {
 
 pub const RULES: &[Rule] = &[censoring::RULE, eliminate::RULE, eliminate::SUM_OUT, conjugate::RULE, gaussian::RULE, marginal::RULE, marginal::SPIKE_SLAB, nuts::RULE, noncentre::RULE];
 
-pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
-    // Rules that remove unknowns come first, since kernels are compiled from the factors that remain.
+/// The rules that optimisation shares with sampling. They leave the marginal density of the parameters.
+pub fn remove(planner: &mut Planner) -> Result<(), Fault> {
+    field::survey(planner)?;
     predictive::apply(planner)?;
+    field::apply(planner)?;
     censoring::apply(planner);
     eliminate::apply(planner);
+    Ok(())
+}
+
+pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
+    // Rules that remove unknowns come first, since kernels are compiled from the factors that remain.
+    remove(planner)?;
+    field::sample_labels(planner);
     // Unknowns tied by a sum can make no other move.
     exchange::apply(planner)?;
     gibbs::apply(planner);

@@ -12,8 +12,9 @@ pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     let (mut read, mut nodes) = (vec![false; network.graph.node_count()], Vec::new());
     let (mut factors, mut predictive) = (Vec::new(), Vec::<UnknownId>::new());
     for (id, site) in network.sites().rev() {
-        // Censoring bounds are data, and a field is drawn by its own rule.
-        let is_data = site.observed || site.bounds.is_some_and(|bounds| bounds.censors) || site.law == Law::Field;
+        // Censoring bounds are data, and a wide field can be drawn only by a Markov chain.
+        let is_data =
+            site.observed || site.bounds.is_some_and(|bounds| bounds.censors) || planner.fields.wide.contains(&id);
         let is_read = |unknown| network.graph.unknown(unknown).node().is_some_and(|node| read[node]);
         if is_data || network.unknowns_of(id).any(is_read) {
             nodes.clear();

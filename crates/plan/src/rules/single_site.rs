@@ -9,7 +9,7 @@ use crate::planner::{Block, Planner, Role};
 
 /// A count with more values than this is slice sampled. Categories have no order, so each is always tried.
 const MOST_COUNTS_TRIED: f64 = 12.0;
-const WARMUP: u64 = 500;
+pub const WARMUP: u64 = 500;
 
 pub fn apply(planner: &mut Planner) {
     for block in planner.blocks() {
@@ -23,7 +23,7 @@ pub fn apply(planner: &mut Planner) {
     }
 }
 
-fn discrete(planner: &mut Planner, block: &Block) -> (SingleSite, &'static str) {
+pub fn discrete(planner: &mut Planner, block: &Block) -> (SingleSite, &'static str) {
     let range = |id: UnknownId| planner.network.unknowns()[id as usize];
     let is_count = matches!(block.law, polya_graph::Law::Scalar(_));
     let is_finite = !is_count || block.unknowns.iter().all(|&id| range(id).upper - range(id).lower < MOST_COUNTS_TRIED);

@@ -26,6 +26,10 @@ impl Point<'_> {
         match site.law {
             Law::Scalar(family) => self.site.value[0] = self.scalar(family, style, rng),
             Law::Array(family) if !family.is_discrete() => self.temper(family, style, rng),
+            Law::Field => {
+                let labels = site.parameters[0].value();
+                self.site.value.fill_with(|| 1.0 + (labels * draw::uniform(rng)).floor());
+            }
             _ => {}
         }
         for id in network.unknowns_of(id).map(|id| id as usize) {

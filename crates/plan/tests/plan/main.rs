@@ -1,3 +1,5 @@
 mod elimination;
 mod fallbacks;
+mod fields;
 mod harness;
+mod optimize;

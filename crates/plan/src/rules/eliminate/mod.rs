@@ -51,6 +51,7 @@ pub fn apply(planner: &mut Planner) {
     };
     match tables(planner, &variables, &scoped, LARGEST_TABLE) {
         Some((tables, shape)) => choose(planner, &variables, &scoped, tables, shape),
+        None if planner.sums_everything => {}
         None => in_blocks(planner, &variables),
     }
 }
@@ -68,7 +69,7 @@ fn finite_unknowns(planner: &mut Planner) -> Vec<Variable> {
         let count = unknown.upper - unknown.lower + 1.0;
         match network.site(unknown.site).law {
             _ if !unknown.discrete || count < 1.0 => {}
-            Law::Array(ArrayFamily::Multinomial | ArrayFamily::Sample) | Law::Field => {}
+            Law::Array(ArrayFamily::Multinomial | ArrayFamily::Sample) => {}
             Law::Scalar(_) if count > MOST_COUNTS => unbounded.push(id),
             _ => variables.push(Variable { id, least: unknown.lower, count: count as u32 }),
         }
@@ -105,7 +106,7 @@ fn tables(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped], limi
     let mut sizes = vec![0; schedule.components()];
     (0..variables.len() as u32).for_each(|variable| sizes[schedule.component_of(variable)] += 1);
     let shape = Shape { longest: sizes.into_iter().max().unwrap_or(0), entries: schedule.entries() };
-    Some((Tables::new(&mut planner.network, variables, scoped, layout, schedule), shape))
+    Some((Tables::new(planner, variables, scoped, layout, schedule), shape))
 }
 
 fn choose(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped], tables: Tables, shape: Shape) {

@@ -7,8 +7,8 @@ use polya_graph::{Graph, Network, SiteId, Term, UnknownId};
 use polya_infer::{JointDraw, Kernel, LogSum};
 use polya_numeric::elimination::{Schedule, Semiring};
 
-use super::tables::{Layout, Scoped, Variable};
-use crate::planner::{Factor, Removal, evaluator};
+use super::tables::{Layout, Scoped, Variable, is_data};
+use crate::planner::{Factor, Planner, Removal, evaluator};
 
 /// Elimination on terms. Equal histories become equal terms, and impossible paths vanish.
 struct OnTerms<'a>(&'a mut Graph);
@@ -34,25 +34,22 @@ pub struct Tables {
     observed_entries: Vec<Range<usize>>,
     /// For each factor, its component, its site and whether it is observed.
     sites: Vec<(u32, SiteId, bool)>,
-    /// Whether some factor is the prior of an unknown that is not summed out.
+    /// Whether some factor is the prior of an unknown that is not summed out, or one that lacks its normaliser.
     has_other_priors: bool,
 }
 
 impl Tables {
     pub fn new(
-        network: &mut Network,
+        planner: &mut Planner,
         variables: &[Variable],
         scoped: &[Scoped],
         layout: Layout,
         schedule: Schedule,
     ) -> Tables {
+        let (network, fields) = (&mut planner.network, &planner.fields);
         let describe = |(factor, scope): &Scoped| {
             let component = scope.as_ref().map_or(0, |scope| schedule.component_of(scope[0]));
-            (
-                component as u32,
-                factor.site(),
-                matches!(factor, Factor::Term(..)) || network.site(factor.site()).observed,
-            )
+            (component as u32, factor.site(), is_data(fields, network, *factor))
         };
         let sites: Vec<(u32, SiteId, bool)> = scoped.iter().map(describe).collect();
         Tables {
@@ -60,7 +57,8 @@ impl Tables {
             least: variables.iter().map(|variable| (variable.id, variable.least)).collect(),
             entries: layout.entries(&mut network.graph),
             observed_entries: layout.observed,
-            has_other_priors: sites.iter().filter(|site| !site.2).count() > variables.len(),
+            has_other_priors: sites.iter().filter(|site| !site.2).count() > variables.len()
+                || sites.iter().any(|site| fields.spelt_out.contains(&site.1)),
             schedule: Arc::new(schedule),
             sites,
         }

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use polya_graph::{Facts, Graph, Law, Marks, Scopes, Site, Substitution, Term, UnknownId};
+use polya_graph::{Facts, Graph, Law, Marks, Network, Scopes, Site, Substitution, Term, UnknownId};
 use polya_numeric::elimination::Factors;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::planner::{Factor, Planner};
+use crate::rules::field::Fields;
 
 /// No factor's table has more entries than this.
 pub const LARGEST_FACTOR: usize = 65_536;
@@ -31,6 +32,14 @@ pub fn scoped_factors(planner: &Planner, variables: &[Variable]) -> Vec<Scoped> 
     let scopes = Scopes::new(&planner.network.graph, WIDEST_SCOPE, place);
     let scoped = planner.factors.iter().map(|&factor| (factor, scopes.union(factor.terms(&planner.network))));
     scoped.filter(|entry| entry.1.as_ref().is_none_or(|scope| !scope.is_empty())).collect()
+}
+
+/// Whether a factor is part of the likelihood. The scores of a field whose labels others read are their prior.
+pub fn is_data(fields: &Fields, network: &Network, factor: Factor) -> bool {
+    match factor {
+        Factor::Site(site) => network.site(site).observed,
+        Factor::Term(_, site) => !fields.spelt_out.contains(&site),
+    }
 }
 
 pub fn table_size(variables: &[Variable], scope: &[u32]) -> f64 {
@@ -59,12 +68,13 @@ impl Layout {
     pub fn new(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped]) -> Layout {
         let ids: Vec<UnknownId> = variables.iter().map(|variable| variable.id).collect();
         let mut substitution = Substitution::new(planner.marks(&ids));
-        let network = &mut planner.network;
+        let (network, fields) = (&mut planner.network, &planner.fields);
         let mut layout =
             Layout { factors: Factors::new(), patterns: Vec::new(), stand_ins: Vec::new(), observed: Vec::new() };
         let (mut stand_in_for, mut offsets, mut end) = (FxHashMap::default(), FxHashMap::default(), 0);
         for (factor, scope) in scoped {
             let (scope, site) = (scope.as_deref().unwrap_or_default(), network.site(factor.site()));
+            let observed = is_data(fields, network, *factor);
             let (graph, mut stand_ins) = (&mut network.graph, SmallVec::new());
             substitution.clear();
             for (position, variable) in scope.iter().map(|&place| variables[place as usize]).enumerate() {
@@ -82,12 +92,12 @@ impl Layout {
             let (pattern, site) = match *factor {
                 Factor::Term(term, _) => {
                     let terms = SmallVec::from_slice(&[substitution.apply(graph, term)]);
-                    (Pattern { law: None, terms, stand_ins, observed: true }, None)
+                    (Pattern { law: None, terms, stand_ins, observed }, None)
                 }
                 Factor::Site(_) => {
                     let site = substitution.apply_to_site(graph, &site);
                     let law = Some((site.law, site.bounds.map(|bounds| bounds.censors)));
-                    (Pattern { law, terms: site.terms().collect(), stand_ins, observed: site.observed }, Some(site))
+                    (Pattern { law, terms: site.terms().collect(), stand_ins, observed }, Some(site))
                 }
             };
             let offset = *offsets.entry(pattern).or_insert_with_key(|pattern: &Pattern| {

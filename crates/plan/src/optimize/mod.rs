@@ -1,0 +1,191 @@
+//! The posterior mode in the model's own parameters, and the most probable discrete values there.
+//!
+//! Discrete unknowns are summed out, the continuous ones climb the density that is left, and the discrete ones are then
+//! decoded jointly. Those too widely linked to sum take turns with the climb, by local search.
+
+mod climber;
+mod curvature;
+mod objective;
+
+use std::ops::ControlFlow;
+
+use polya_graph::{Law, Network, Origin, Term, UnknownId};
+use polya_infer::Choice;
+pub use polya_numeric::optimize::{Progress, Stop};
+
+use self::climber::{Climber, Summit};
+use crate::planner::{Planner, Role};
+use crate::{Fault, Plan, Step, rules, start};
+
+const RULE: &str = "optimize";
+/// Up to this many starts are tried, while together they take about this many operations for one gradient each.
+const MOST_STARTS: f64 = 8.0;
+const COST_OF_STARTS: f64 = 2e7;
+/// Two starts have found different modes if their log densities differ by more.
+const SAME_MODE: f64 = 1e-3;
+/// Local search takes no unknown with more values.
+const MOST_VALUES: f64 = 1e4;
+
+#[derive(Clone, Debug)]
+pub struct Search {
+    pub seed: u64,
+    /// By default, as many as the model's size allows.
+    pub starts: Option<usize>,
+    /// Values for each start in turn.
+    pub inits: Vec<Vec<(UnknownId, f64)>>,
+    pub most_iterations: usize,
+    /// Converged once ten iterations gain less than this share of the log density. By default a large model has such a
+    /// tolerance, and a small one goes on to the limit of precision.
+    pub tolerance: Option<f64>,
+    pub pseudo_likelihood: bool,
+}
+
+impl Default for Search {
+    fn default() -> Search {
+        let (starts, tolerance) = (None, None);
+        Search { seed: 1, starts, inits: Vec::new(), most_iterations: 10_000, tolerance, pseudo_likelihood: false }
+    }
+}
+
+/// What a reader of the optimum should know.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Finding {
+    /// The density seems to rise without end as this site nears the end of its range.
+    Runaway(Origin),
+    /// The mode of these sites is at an end of their range.
+    Boundary(Vec<Origin>),
+    /// The density does not curve down along some direction that moves this site.
+    Flat(Origin),
+    /// This many starts ended at lower modes.
+    LowerModes(usize),
+    /// Some start passed this mode's density without converging.
+    HigherElsewhere,
+    TooLargeForErrors,
+    LocalSearch,
+    PseudoLikelihood,
+}
+
+#[derive(Clone, Debug)]
+pub struct Optimum {
+    /// Of the terms that were asked for. NaN where there is no mode, or no standard error.
+    pub values: Vec<f64>,
+    pub errors: Vec<f64>,
+    /// The continuous unknowns that were optimised.
+    pub parameters: Vec<(UnknownId, f64)>,
+    pub stop: Stop,
+    pub progress: Progress,
+    pub starts: usize,
+    pub findings: Vec<Finding>,
+    pub steps: Vec<Step>,
+}
+
+pub fn optimize(
+    network: Network,
+    terms: &[Term],
+    search: &Search,
+    watch: &mut dyn FnMut(&Progress) -> ControlFlow<()>,
+) -> Result<Optimum, Fault> {
+    let mut planner = Planner::new(network, &[]);
+    (planner.sums_everything, planner.fields.allows_pseudo) = (true, search.pseudo_likelihood);
+    rules::remove(&mut planner)?;
+    let (continuous, discrete) = what_is_left(&mut planner)?;
+    let mut climber = Climber::new(&mut planner, &continuous, &discrete, search)?;
+
+    let affordable = (COST_OF_STARTS / climber.cost()).clamp(1.0, MOST_STARTS) as usize;
+    let by_default = if climber.is_idle() { 1 } else { affordable };
+    let starts = search.starts.unwrap_or(if search.inits.is_empty() { by_default } else { search.inits.len() }).max(1);
+    let mut summits = Vec::new();
+    for number in 0..starts {
+        let mut rng = polya_dist::rng(search.seed, number as u64);
+        let inits = search.inits.get(number).map_or(&[][..], |inits| inits);
+        let state = start::search(&planner, planner.network.graph.unknown_count(), inits, &mut [], &mut rng)?;
+        summits.push(climber.climb(state, &mut rng, watch));
+        if summits[number].stop == Stop::Cancelled {
+            summits.drain(..number);
+            break;
+        }
+    }
+    let (summit, mut findings) = best(summits);
+    findings.extend(summit.runaway.map(|at| Finding::Runaway(climber.origin(&planner.network, at))));
+    findings.extend(climber.searches_locally().then_some(Finding::LocalSearch));
+    findings.extend((!planner.fields.pseudo.is_empty()).then_some(Finding::PseudoLikelihood));
+    let mut errors = vec![f64::NAN; terms.len()];
+    if summit.stop == Stop::Converged && discrete.is_empty() && planner.fields.pseudo.is_empty() {
+        findings.extend(curvature::errors(&mut climber, &planner, &summit, terms, &mut errors));
+    }
+    drop(climber);
+
+    let state = &summit.state[..planner.roles.len()];
+    let mut plan = Plan::of(planner);
+    let values =
+        plan.recorder_choosing(terms, Choice::Mode).record(state, &mut polya_dist::rng(search.seed, 0)).to_vec();
+    let parameters = continuous.into_iter().map(|id| (id, state[id as usize])).collect();
+    let (stop, progress, steps) = (summit.stop, summit.progress, plan.planner.steps);
+    Ok(Optimum { values, errors, parameters, stop, progress, starts, findings, steps })
+}
+
+/// The continuous and the discrete unknowns that remain in the posterior, if they can be optimised.
+fn what_is_left(planner: &mut Planner) -> Result<(Vec<UnknownId>, Vec<UnknownId>), Fault> {
+    for step in planner.steps.iter_mut() {
+        step.method = match step.rule {
+            "predictive" => "set to their most probable values given their parents",
+            "censoring" => "integrated out, then set to their most probable values",
+            _ => "summed out, then decoded jointly",
+        }
+        .to_owned();
+    }
+    let smooth = rules::smooth_unknowns(planner);
+    let (network, mut discrete) = (&planner.network, Vec::new());
+    let sums = planner.factors.iter().map(|factor| network.site(factor.site())).filter(|site| site.law == Law::Sum);
+    let tied = network.graph.unknowns_of(&sums.flat_map(|site| site.parameters).collect::<Vec<Term>>());
+    let is_left = |entry: &(UnknownId, &Role)| matches!(entry.1, Role::Open | Role::Sampled);
+    for (id, _) in (0..).zip(&planner.roles).filter(is_left) {
+        let unknown = network.unknowns()[id as usize];
+        let site = || network.site(unknown.site);
+        let obstacle = if tied.binary_search(&id).is_ok() {
+            "an observed sum ties it to other unknowns"
+        } else if !unknown.discrete {
+            if smooth.binary_search(&id).is_ok() {
+                continue;
+            }
+            "the density jumps as it changes, through a comparison, a rounding or an index"
+        } else if site().law != Law::Field && network.graph.is_array(site().value) {
+            "it is a vector of counts with a fixed total, which cannot be summed out"
+        } else if unknown.upper - unknown.lower >= MOST_VALUES {
+            "it has too many possible values to sum over; `T(, upper)` would limit them"
+        } else {
+            discrete.push(id);
+            continue;
+        };
+        return Err(refusal(site().origin, obstacle));
+    }
+    let reason = "they are continuous, and the density is smooth in them";
+    planner.claim(RULE, &smooth, Role::Sampled, "L-BFGS", reason);
+    let reason = "they are linked too widely to sum out";
+    planner.claim(RULE, &discrete, Role::Sampled, "local search (approximate)", reason);
+    Ok((smooth, discrete))
+}
+
+fn refusal(site: Origin, obstacle: &str) -> Fault {
+    let message = format!("the mode of this element cannot be sought: {obstacle}");
+    Fault::at(site, message, "`polya run` samples such a model")
+}
+
+/// The highest summit that is a mode, or else the highest.
+fn best(mut summits: Vec<Summit>) -> (Summit, Vec<Finding>) {
+    let is_mode = |summit: &Summit| summit.stop == Stop::Converged;
+    let height = |summit: &Summit| summit.progress.objective.max(f64::MIN);
+    // Of equal modes the first is kept, so that rounding does not choose between relabellings.
+    let rank = |summit: &Summit, margin: f64| (is_mode(summit), height(summit) + margin);
+    let first = (0..summits.len())
+        .fold(0, |at, next| if rank(&summits[next], 0.0) > rank(&summits[at], 1e-7) { next } else { at });
+    let best = summits.swap_remove(first);
+    let mut findings = Vec::new();
+    if is_mode(&best) {
+        let lower = summits.iter().filter(|other| is_mode(other) && height(other) < height(&best) - SAME_MODE).count();
+        findings.extend((lower > 0).then_some(Finding::LowerModes(lower)));
+        let is_passed = summits.iter().any(|other| height(other) > height(&best) + SAME_MODE);
+        findings.extend(is_passed.then_some(Finding::HigherElsewhere));
+    }
+    (best, findings)
+}

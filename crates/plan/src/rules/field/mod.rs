@@ -1,0 +1,285 @@
+//! Undirected models. A field's density is its scores less a log normaliser, which elimination gives exactly.
+//!
+//! Missing labels that nothing else reads are summed out here. Where other data depend on the labels, the scores become
+//! plain factors, which the other rules sum over or sample. This rule cannot be turned off: a field has no other density.
+
+mod labeller;
+mod likelihood;
+mod local;
+mod lower;
+mod normaliser;
+mod pseudo;
+mod search;
+mod tables;
+
+use polya_graph::{Graph, Law, Marks, Network, Site, SiteId, Term, UnknownId};
+use polya_infer::{Choice, Kernel, unseen_nodes};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::labeller::Labeller;
+use self::likelihood::Total;
+pub use self::likelihood::log_likelihoods;
+use self::lower::{FREE, Lowering, Obstacle, Problem, TABLE_LIMIT};
+pub use self::search::local_search;
+use self::tables::Widths;
+use super::{eliminate, single_site};
+use crate::Fault;
+use crate::planner::{Factor, Planner, Removal, Role};
+
+const RULE: &str = "field";
+
+/// What the rest of planning must know of the fields.
+#[derive(Default)]
+pub struct Fields {
+    /// Whether the user accepts pseudo-likelihood for a wide field with unknown scores.
+    pub allows_pseudo: bool,
+    /// Those that are too wide to eliminate.
+    pub wide: FxHashSet<SiteId>,
+    /// Those whose scores are plain factors: the prior of their labels.
+    pub spelt_out: FxHashSet<SiteId>,
+    /// Those fitted by pseudo-likelihood. Their factors serve the parameters alone, and their labels follow `scores`.
+    pub pseudo: FxHashSet<SiteId>,
+    scores: Vec<Factor>,
+    labels: Vec<UnknownId>,
+}
+
+/// The missing labels of fields that were summed out.
+struct Missing {
+    unknowns: Vec<UnknownId>,
+    sites: Vec<Site>,
+}
+
+impl Missing {
+    fn labeller(&self, network: &mut Network, choice: Choice) -> Box<dyn Kernel> {
+        Box::new(Labeller::of_fields(&mut network.graph, &self.sites, choice).expect("the rule lowered these fields"))
+    }
+}
+
+impl Removal for Missing {
+    fn unknowns(&self) -> &[UnknownId] {
+        &self.unknowns
+    }
+
+    fn recovery(&self, network: &mut Network) -> Box<dyn Kernel> {
+        self.labeller(network, Choice::Draw)
+    }
+
+    fn most_probable(&self, network: &mut Network) -> Box<dyn Kernel> {
+        self.labeller(network, Choice::Mode)
+    }
+}
+
+fn lower_site(lowering: &mut Lowering, graph: &mut Graph, site: &Site) -> Result<Problem, Obstacle> {
+    let scores = graph.elements(site.parameters[1]);
+    lowering.problem(graph, &scores, vec![site.parameters[0].value() as u32; graph.length(site.value)])
+}
+
+fn known_states(values: &[Term]) -> Vec<u32> {
+    values.iter().map(|value| value.as_constant().map_or(FREE, |label| label as u32 - 1)).collect()
+}
+
+fn obstructed(site: &Site, obstacle: Obstacle) -> Fault {
+    match obstacle {
+        Obstacle::Undefined => Fault::at(
+            site.origin,
+            "a score of this element has no value for some labels",
+            "give every array that labels index a value for each label; to forbid a choice, score it `log(0)`",
+        ),
+        Obstacle::Wide => Fault::at(
+            site.origin,
+            format!(
+                "one score of this element reads so many labels that its table would have over {TABLE_LIMIT} entries"
+            ),
+            "write it as a sum of scores that each read a few labels",
+        ),
+    }
+}
+
+fn impossible(site: &Site) -> Fault {
+    let help = "check the labels, and any score that is `log(0)`";
+    Fault::at(site.origin, "the scores make this element impossible", help)
+}
+
+/// Finds the wide fields among those with no data. They cannot be drawn forwards, so they stay in the posterior.
+pub fn survey(planner: &mut Planner) -> Result<(), Fault> {
+    let network = &mut planner.network;
+    let sites: Vec<(SiteId, Site)> = network.sites().filter(|(_, site)| site.law == Law::Field).collect();
+    if sites.is_empty() {
+        return Ok(());
+    }
+    let (graph, mut widths) = (&mut network.graph, Widths::default());
+    let mut lowering = Lowering::new(graph);
+    for (id, site) in sites {
+        if graph.operands(site.parameters[1]).contains(&Term::NEG_INFINITY) {
+            return Err(impossible(&site));
+        } else if !site.observed {
+            match lower_site(&mut lowering, graph, &site).and_then(|problem| widths.check(&problem)) {
+                Ok(()) => {}
+                Err(Obstacle::Wide) => _ = planner.fields.wide.insert(id),
+                Err(obstacle) => return Err(obstructed(&site, obstacle)),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Replaces the factor of each field.
+pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
+    let network = &planner.network;
+    let is_field = |factor: &Factor| network.site(factor.site()).law == Law::Field;
+    let fields: Vec<SiteId> = planner.factors.iter().copied().filter(is_field).map(Factor::site).collect();
+    if fields.is_empty() {
+        return Ok(());
+    }
+    let (mut read, mut nodes) = (vec![false; network.graph.node_count()], Vec::new());
+    if fields.iter().any(|&id| !network.unknowns_of(id).is_empty()) {
+        let inputs = planner.factors.iter().flat_map(|factor| network.site(factor.site()).inputs().collect::<Vec<_>>());
+        unseen_nodes(&network.graph, inputs, &mut read, &mut nodes);
+    }
+    planner.factors.retain(|factor| !is_field(factor));
+    let discrete = (0..).zip(network.unknowns()).filter(|entry| entry.1.discrete).map(|entry| entry.0);
+    let mut rewriter = Rewriter {
+        lowering: Lowering::new(&network.graph),
+        widths: Widths::default(),
+        unknown: Marks::new(&network.graph, 0..network.unknowns().len() as UnknownId),
+        discrete: Marks::new(&network.graph, discrete),
+        read,
+        totals: Vec::new(),
+        places: FxHashMap::default(),
+        missing: Missing { unknowns: Vec::new(), sites: Vec::new() },
+    };
+    fields.into_iter().try_for_each(|id| rewriter.field(planner, id))?;
+    for (id, total) in rewriter.totals {
+        planner.factors.push(Factor::Term(total.finish(&mut planner.network.graph), id));
+    }
+    let (missing, labels) = (rewriter.missing, planner.fields.labels.clone());
+    if !missing.unknowns.is_empty() {
+        let reason = "they are missing labels of a field that is narrow enough to eliminate";
+        planner.claim(RULE, &missing.unknowns, Role::Removed, "summed out, and drawn exactly when monitored", reason);
+        planner.removals.push(Box::new(missing));
+    }
+    // No other rule may take these, since it would see the pseudo-likelihood.
+    labels.into_iter().for_each(|id| planner.roles[id as usize] = Role::Sampled);
+    Ok(())
+}
+
+struct Rewriter {
+    lowering: Lowering,
+    widths: Widths,
+    unknown: Marks,
+    discrete: Marks,
+    /// For each node, whether some factor reads it other than as its own value.
+    read: Vec<bool>,
+    /// Each with the first of its fields.
+    totals: Vec<(SiteId, Total)>,
+    places: FxHashMap<(u32, Option<SiteId>), usize>,
+    missing: Missing,
+}
+
+impl Rewriter {
+    fn field(&mut self, planner: &mut Planner, id: SiteId) -> Result<(), Fault> {
+        let (site, unknowns) = (planner.network.site(id), planner.network.unknowns_of(id));
+        let may_sum = planner.sums_everything || planner.allows(eliminate::RULE.name);
+        let graph = &mut planner.network.graph;
+        let values = graph.elements(site.value);
+        let is_read = values.iter().any(|value| value.node().is_some_and(|node| self.read[node]));
+        let lowered = lower_site(&mut self.lowering, graph, &site);
+        let problem = match lowered.map(|problem| (self.widths.check(&problem), problem)) {
+            Ok((Ok(()), problem)) => problem,
+            Err(Obstacle::Undefined) => return Err(obstructed(&site, Obstacle::Undefined)),
+            wide => return self.wide(planner, id, wide.map(|outcome| outcome.1), is_read),
+        };
+        // A field that discrete unknowns steer keeps a factor of its own, so that they stay independent.
+        let group = (site.origin.relation, self.discrete.has(site.parameters[1]).then_some(id));
+        let place = *self.places.entry(group).or_insert(self.totals.len());
+        if place == self.totals.len() {
+            self.totals.push((id, Total::default()));
+        }
+        let total = &mut self.totals[place].1;
+        total.subtract_normaliser(&self.lowering, &site, &problem);
+        if is_read || !(may_sum || unknowns.is_empty()) {
+            planner.fields.spelt_out.insert(id);
+            let scores = self.scores(&mut planner.network, id)?;
+            planner.factors.extend(scores);
+        } else if !total.add_clamped(&mut self.lowering, &problem, &values) {
+            return Err(impossible(&site));
+        } else if !unknowns.is_empty() {
+            self.missing.unknowns.extend(unknowns);
+            self.missing.sites.push(site);
+        }
+        Ok(())
+    }
+
+    fn wide(
+        &mut self,
+        planner: &mut Planner,
+        id: SiteId,
+        lowered: Result<Problem, Obstacle>,
+        is_read: bool,
+    ) -> Result<(), Fault> {
+        let site = planner.network.site(id);
+        planner.fields.wide.insert(id);
+        let scores = self.scores(&mut planner.network, id)?;
+        if !self.unknown.has(site.parameters[1]) {
+            // The normaliser is a constant, and need not be known.
+            planner.fields.spelt_out.insert(id);
+            planner.factors.extend(scores);
+            return Ok(());
+        }
+        let problem = lowered.map_err(|obstacle| obstructed(&site, obstacle))?;
+        let why = "the scores of this element depend on unknowns, so fitting needs its normaliser, but its labels are \
+                   linked too widely for that sum to be computed";
+        if self.discrete.has(site.parameters[1]) {
+            return Err(Fault::at(site.origin, why, "give the scores fixed values"));
+        } else if !planner.fields.allows_pseudo {
+            let help = "give the scores fixed values, or accept an approximation with `--pseudo-likelihood`";
+            return Err(Fault::at(site.origin, why, help));
+        }
+        let graph = &mut planner.network.graph;
+        let values = graph.elements(site.value);
+        let (term, covered) = pseudo::log_density(&self.lowering, graph, &problem, &values, !is_read);
+        if covered == 0 && site.observed {
+            let message =
+                "pseudo-likelihood needs labels that are known with all their neighbours, and this element has none";
+            return Err(Fault::at(site.origin, message, "give the scores fixed values"));
+        }
+        planner.factors.push(Factor::Term(term, id));
+        planner.fields.pseudo.insert(id);
+        planner.fields.scores.extend(scores);
+        planner.fields.labels.extend(planner.network.unknowns_of(id));
+        Ok(())
+    }
+
+    /// The scores at the field's own value, a factor for each part.
+    fn scores(&mut self, network: &mut Network, id: SiteId) -> Result<Vec<Factor>, Fault> {
+        let (site, graph) = (network.site(id), &mut network.graph);
+        let (scores, values) = (graph.elements(site.parameters[1]), graph.elements(site.value));
+        let (weights, mut parts): (Vec<f64>, Vec<Term>) = self.lowering.split(graph, &scores).into_iter().unzip();
+        self.lowering.at(graph, &mut parts, &values, site.parameters[0].value() as usize);
+        let terms: Vec<Term> = weights.into_iter().zip(parts).map(|(weight, part)| graph.scale(weight, part)).collect();
+        if terms.iter().any(|term| term.as_constant().is_some_and(|score| !score.is_finite())) {
+            return Err(impossible(&site));
+        }
+        Ok(terms.into_iter().map(|term| Factor::Term(term, id)).collect())
+    }
+}
+
+/// The log posterior as labels see it: with the true scores in place of any pseudo-likelihood.
+fn with_true_scores(planner: &Planner) -> Vec<Factor> {
+    let others = planner.factors.iter().filter(|factor| !planner.fields.pseudo.contains(&factor.site()));
+    others.chain(&planner.fields.scores).copied().collect()
+}
+
+/// Gives a kernel to the unknown labels of fields that are fitted by pseudo-likelihood.
+pub fn sample_labels(planner: &mut Planner) {
+    for block in planner.blocks_of(planner.fields.labels.clone().into_iter()) {
+        let true_factors = with_true_scores(planner);
+        let factors = std::mem::replace(&mut planner.factors, true_factors);
+        let (kernel, method) = single_site::discrete(planner, &block);
+        planner.factors = factors;
+        planner.add_kernel(kernel, single_site::WARMUP);
+        let reason =
+            "their field is too wide to eliminate; its parameters follow the pseudo-likelihood, an approximation";
+        planner.describe(RULE, &block.unknowns, method, reason);
+    }
+}
