@@ -38,6 +38,9 @@ impl Default for Statistics {
 pub trait Kernel: dyn_clone::DynClone + Send + Sync {
     fn step(&mut self, state: &mut [f64], rng: &mut Rng, statistics: &mut Statistics);
 
+    /// Says what the user gave for each of the model's unknowns, NaN for nothing, before a start is looked for.
+    fn note_inits(&mut self, _inits: &[f64]) {}
+
     /// Improves a candidate start, in which this kernel's unknowns may have density zero.
     fn initialise(&mut self, _state: &mut [f64], _rng: &mut Rng) {}
 

@@ -1,6 +1,7 @@
 //! The rules, one to a file, and the order in which they are tried.
 
 mod censoring;
+mod collapse;
 mod conjugate;
 mod eliminate;
 mod exchange;
@@ -23,21 +24,28 @@ pub struct Rule {
     pub summary: &'static str,
 }
 
-pub const RULES: &[Rule] = &[censoring::RULE, eliminate::RULE, eliminate::SUM_OUT, conjugate::RULE, gaussian::RULE, marginal::RULE, marginal::SPIKE_SLAB, nuts::RULE, noncentre::RULE];
+pub const RULES: &[Rule] = &[censoring::RULE, collapse::RULE, eliminate::RULE, eliminate::SUM_OUT, conjugate::RULE, gaussian::RULE, marginal::RULE, marginal::SPIKE_SLAB, nuts::RULE, noncentre::RULE];
 
 /// The rules that optimisation shares with sampling. They leave the marginal density of the parameters.
 pub fn remove(planner: &mut Planner) -> Result<(), Fault> {
+    simplify(planner)?;
+    eliminate::apply(planner);
+    Ok(())
+}
+
+fn simplify(planner: &mut Planner) -> Result<(), Fault> {
     field::survey(planner)?;
     predictive::apply(planner)?;
     field::apply(planner)?;
     censoring::apply(planner);
-    eliminate::apply(planner);
     Ok(())
 }
 
 pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     // Rules that remove unknowns come first, since kernels are compiled from the factors that remain.
-    remove(planner)?;
+    simplify(planner)?;
+    collapse::apply(planner);
+    eliminate::apply(planner);
     field::sample_labels(planner);
     // Unknowns tied by a sum can make no other move.
     exchange::apply(planner)?;

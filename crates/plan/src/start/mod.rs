@@ -93,6 +93,8 @@ pub fn search(
             if unknown.discrete { value } else { polya_infer::inside(value, unknown.lower, unknown.upper) };
     }
 
+    kernels.iter_mut().for_each(|kernel| kernel.note_inits(&given));
+
     let mut best = ((usize::MAX, 0.0), Vec::new());
     for (tried, style) in STYLES.into_iter().enumerate() {
         if tried >= ALWAYS_TRIED && best.0.0 == 0 {

@@ -1,0 +1,149 @@
+//! Gibbs sampling of labels, with the Dirichlet vectors that they are drawn from integrated out.
+//!
+//! Once a vector with concentrations `a` is integrated out, a draw from it takes category `c` with probability
+//! `(a[c] + n[c]) / (sum(a) + sum(n))`, where `n` counts the other draws.
+
+mod counts;
+mod scheme;
+mod tokens;
+
+use std::sync::Arc;
+
+use polya_dist::{Rng, draw};
+use polya_tile::Evaluator;
+
+use self::counts::Counts;
+pub use self::scheme::{Category, Draw, Label, Scheme, Vector, VectorKind};
+use crate::{Kernel, Statistics, inside};
+
+/// A vector with initial values is held at them for one sweep, by concentrations this many times as large.
+const PINNING: f64 = 1e12;
+
+#[derive(Clone)]
+pub struct CollapsedGibbs {
+    scheme: Arc<Scheme>,
+    /// Computes the weights that are not constant.
+    weights: Evaluator,
+    counts: Counts,
+    /// Whether the counts are those of the state.
+    is_current: bool,
+    /// What the user gave for labels and collapsed vectors, NaN elsewhere; empty if no vector was given.
+    inits: Vec<f64>,
+}
+
+impl CollapsedGibbs {
+    /// `weights` computes the scheme's varying weights, in the order of its vectors.
+    pub fn new(scheme: Arc<Scheme>, weights: Evaluator) -> CollapsedGibbs {
+        CollapsedGibbs { scheme, weights, counts: Counts::default(), is_current: false, inits: Vec::new() }
+    }
+
+    /// A kernel that draws the collapsed vectors given the labels.
+    pub fn recovery(&self) -> CollapsedVectors {
+        CollapsedVectors(self.clone())
+    }
+
+    fn load(&mut self, state: &[f64]) {
+        if !std::mem::replace(&mut self.is_current, true) {
+            self.counts.recount(&self.scheme, state);
+        }
+        self.counts.set_weights(&self.scheme, self.weights.run(state));
+    }
+
+    fn sweep(&mut self, rng: &mut Rng) {
+        for run in &self.scheme.runs {
+            tokens::sweep(run, &mut self.counts, rng);
+        }
+        self.counts.sweep_linked(&self.scheme, rng);
+    }
+
+    fn store(&self, state: &mut [f64]) {
+        for (label, &value) in self.scheme.labels.iter().zip(&self.counts.labels) {
+            state[label.id as usize] = f64::from(label.least + value);
+        }
+        for (vector, place) in self.scheme.vectors.iter().zip(&self.scheme.places) {
+            for (id, cell) in vector.counts.clone().zip(place.cells()) {
+                state[id as usize] = self.counts.cells[cell].into();
+            }
+        }
+    }
+
+    /// Draws the labels given the vectors' initial values, which is how users choose among a mixture's modes.
+    fn follow_inits(&mut self, state: &mut [f64], rng: &mut Rng) {
+        for (vector, place) in self.scheme.vectors.iter().zip(&self.scheme.places) {
+            let shares = vector.kind.shares(|id| self.inits[id as usize]);
+            if shares.iter().all(|share| !share.is_nan()) {
+                place.cells().zip(shares).for_each(|(cell, share)| self.counts.weights[cell] = PINNING * share);
+            }
+        }
+        self.counts.add_up_weights(&self.scheme, |_| true);
+        self.sweep(rng);
+        self.store(state);
+        for id in self.scheme.labels.iter().map(|label| label.id as usize).filter(|&id| !self.inits[id].is_nan()) {
+            state[id] = self.inits[id];
+        }
+        self.is_current = false;
+        self.load(state);
+    }
+}
+
+impl Kernel for CollapsedGibbs {
+    fn step(&mut self, state: &mut [f64], rng: &mut Rng, _: &mut Statistics) {
+        self.load(state);
+        self.sweep(rng);
+        self.store(state);
+    }
+
+    fn note_inits(&mut self, inits: &[f64]) {
+        let has_inits = |vector: &Vector| vector.kind.unknowns().any(|id| !inits[id as usize].is_nan());
+        if self.scheme.vectors.iter().any(has_inits) {
+            self.inits = inits.to_vec();
+        }
+    }
+
+    fn initialise(&mut self, state: &mut [f64], rng: &mut Rng) {
+        self.load(state);
+        if !self.inits.is_empty() {
+            self.follow_inits(state, rng);
+        }
+        self.store(state);
+        // Another candidate may be chosen.
+        self.is_current = false;
+    }
+
+    fn moved(&mut self, _: &[f64]) {
+        self.is_current = false;
+    }
+
+    fn restore(&mut self, saved: &[u8], _: &[f64]) -> Option<()> {
+        self.is_current = false;
+        saved.is_empty().then_some(())
+    }
+}
+
+/// Draws each collapsed vector from `Dirichlet(a + n)`.
+#[derive(Clone)]
+pub struct CollapsedVectors(CollapsedGibbs);
+
+impl Kernel for CollapsedVectors {
+    fn step(&mut self, state: &mut [f64], rng: &mut Rng, _: &mut Statistics) {
+        self.0.is_current = false;
+        self.0.load(state);
+        let CollapsedGibbs { scheme, counts, .. } = &self.0;
+        let (mut concentrations, mut shares) = (Vec::new(), Vec::new());
+        for (vector, place) in scheme.vectors.iter().zip(&scheme.places).filter(|entry| entry.1.is_collapsed) {
+            concentrations.clear();
+            concentrations.extend(place.cells().map(|cell| counts.weights[cell] + f64::from(counts.cells[cell])));
+            shares.resize(concentrations.len(), 0.0);
+            draw::dirichlet(&concentrations, &mut shares, rng);
+            match &vector.kind {
+                VectorKind::Dirichlet(ids) => {
+                    for (id, &share) in ids.iter().zip(&shares) {
+                        id.iter().for_each(|&id| state[id as usize] = share);
+                    }
+                }
+                VectorKind::Beta(id) => state[*id as usize] = inside(shares[1], 0.0, 1.0),
+                VectorKind::Given => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Collapsed Gibbs sampling, for labels that choose among Dirichlet or beta vectors: topic models, latent classes.
+//!
+//! The vectors are integrated out, and drawn again when monitored. Whatever else their weights depend on sees the
+//! labels only through their counts, which the kernel keeps in the state.
+
+mod draws;
+mod select;
+
+use std::sync::Arc;
+
+use polya_graph::{Facts, Graph, Network, SiteId, Sum, Term, Unary, UnknownId};
+use polya_infer::{CollapsedGibbs, Kernel, Scheme, Vector, VectorKind};
+
+use self::select::{Selection, is_conjugate_prior, select};
+use super::Rule;
+use crate::planner::{Factor, Planner, Removal, Role, evaluator};
+
+pub const RULE: Rule =
+    Rule { name: "collapse", summary: "integrates out Dirichlet vectors, and samples the labels that choose them" };
+
+const WARMUP: u64 = 500;
+
+struct Collapsed {
+    unknowns: Vec<UnknownId>,
+    kernel: CollapsedGibbs,
+}
+
+impl Removal for Collapsed {
+    fn unknowns(&self) -> &[UnknownId] {
+        &self.unknowns
+    }
+
+    fn recovery(&self, _: &mut Network) -> Box<dyn Kernel> {
+        Box::new(self.kernel.recovery())
+    }
+}
+
+pub fn apply(planner: &mut Planner) {
+    let has_prior = |factor: &Factor| is_conjugate_prior(&planner.network.site(factor.site()));
+    if !planner.allows(RULE.name) || planner.sums_everything || !planner.factors.iter().any(has_prior) {
+        return;
+    }
+    let Some(selection) = select(planner) else { return };
+    let (labels, collapsed) = (selection.labels(), selection.collapsed(planner));
+    let Selection { found, priors, weights } = selection;
+
+    let mut is_taken = vec![false; planner.network.site_count()];
+    found.sites.iter().chain(priors.iter().flatten()).for_each(|&site| is_taken[site as usize] = true);
+    planner.factors.retain(|factor| !matches!(factor, Factor::Site(site) if is_taken[*site as usize]));
+    planner.factors.shrink_to_fit();
+    let vectors: Vec<Vector> =
+        priors.iter().zip(&weights).map(|(&prior, weights)| vector(&mut planner.network, prior, weights)).collect();
+
+    planner.claim(
+        RULE.name,
+        &collapsed,
+        Role::Removed,
+        "integrated out, and drawn exactly when monitored",
+        "they have Dirichlet or beta priors, and serve only as the probabilities of draws",
+    );
+    planner.claim(
+        RULE.name,
+        &labels,
+        Role::Sampled,
+        "collapsed Gibbs sampling",
+        "with the probabilities that they choose integrated out, each depends on the others only through counts",
+    );
+    for ((vector, weights), prior) in vectors.iter().zip(&weights).zip(&priors) {
+        if !vector.counts.is_empty() {
+            let likelihood = log_likelihood(&mut planner.network.graph, vector, weights);
+            planner.factors.push(Factor::Term(likelihood, prior.unwrap_or(found.sites[0])));
+        }
+    }
+    let varying: Vec<Term> = weights.into_iter().flatten().filter(|weight| !weight.is_constant()).collect();
+    let scheme = Arc::new(Scheme::new(found.labels, vectors, found.choices, found.draws));
+    let kernel = CollapsedGibbs::new(scheme, evaluator(&planner.network.graph, &varying));
+    planner.add_kernel(kernel.clone(), WARMUP);
+    planner.removals.push(Box::new(Collapsed { unknowns: collapsed, kernel }));
+}
+
+fn vector(network: &mut Network, prior: Option<SiteId>, weights: &[Term]) -> Vector {
+    let value = prior.map(|site| network.site(site).value);
+    let graph = &mut network.graph;
+    let kind = match value {
+        None => VectorKind::Given,
+        Some(value) if let Some(id) = graph.as_unknown(value) => VectorKind::Beta(id),
+        Some(list) => VectorKind::Dirichlet(graph.operands(list).iter().map(|&share| graph.as_unknown(share)).collect()),
+    };
+    let first = graph.unknown_count() as UnknownId;
+    if !weights.iter().all(|weight| weight.is_constant()) {
+        weights.iter().for_each(|_| _ = graph.new_unknown(Facts::integers(0.0, f64::INFINITY)));
+    }
+    let counts = first..graph.unknown_count() as UnknownId;
+    Vector { kind, weights: weights.iter().map(|weight| weight.value()).collect(), counts }
+}
+
+/// The log probability of the draws from a vector, in terms of its weights and counts.
+fn log_likelihood(graph: &mut Graph, vector: &Vector, weights: &[Term]) -> Term {
+    let counts: Vec<Term> = vector.counts.clone().map(|id| graph.unknown(id)).collect();
+    let list = graph.list(weights);
+    let whole = (-1.0, graph.total(list), graph.sum(&counts));
+    let parts = weights.iter().zip(counts).map(|(&weight, count)| (1.0, weight, count));
+    let mut sum = Sum::default();
+    for (sign, weight, count) in parts.chain([whole]).filter(|part| part.1 != Term::ZERO) {
+        if matches!(vector.kind, VectorKind::Given) {
+            let log = graph.log(weight);
+            sum.add(sign, graph.mul(count, log));
+        } else {
+            let after = graph.add(weight, count);
+            sum.add(sign, graph.unary(Unary::LogGamma, after));
+            sum.add(-sign, graph.unary(Unary::LogGamma, weight));
+        }
+    }
+    sum.take(graph)
+}
