@@ -108,7 +108,11 @@ pub(crate) enum Signal {
     Decline(&'static str),
     /// A random function memoised by the query at this level was first called in an inner one.
     /// The draw belongs to the outer query, which makes it and then runs the inner one again.
-    OuterDraw { level: Level, memo: Value, arguments: Value },
+    OuterDraw {
+        level: Level,
+        memo: Value,
+        arguments: Value,
+    },
     /// The query expression, which was taken to have no effect on the weight, has one.
     NotPredictive,
 }

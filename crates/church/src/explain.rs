@@ -70,7 +70,8 @@ impl Notes {
         forms.extend(written.iter().map(|(span, form)| (*span, &**form)));
         let explain = |(span, form): (Span, &str)| {
             let notes = self.0.remove(&span).unwrap_or_default();
-            let treatments = notes.treatments.into_iter().map(|(treatment, at)| (treatment, sources.place(at))).collect();
+            let treatments =
+                notes.treatments.into_iter().map(|(treatment, at)| (treatment, sources.place(at))).collect();
             QueryExplanation { form: form.into(), place: sources.place(span), methods: notes.methods, treatments }
         };
         // File 0 is the prelude.
@@ -97,7 +98,11 @@ impl fmt::Display for QueryExplanation {
             writeln!(out, "  method: {method}")?;
         }
         if self.treatments.is_empty() {
-            let note = if self.methods.is_empty() { "never run to its end" } else { "no value was observed, and no condition failed" };
+            let note = if self.methods.is_empty() {
+                "never run to its end"
+            } else {
+                "no value was observed, and no condition failed"
+            };
             writeln!(out, "  {note}")?;
         }
         for group in self.treatments.chunk_by(|a, b| a.0 == b.0) {

@@ -156,9 +156,10 @@ impl Family {
                 "a probability from 0 to 1, and then a whole number of trials",
             ),
             Family::Poisson => (a == 0.0 || positive(a), "a mean that is not negative"),
-            Family::Gaussian => {
-                (a.is_finite() && (b == 0.0 || positive(b)), "a finite mean, and a standard deviation that is not negative")
-            }
+            Family::Gaussian => (
+                a.is_finite() && (b == 0.0 || positive(b)),
+                "a finite mean, and a standard deviation that is not negative",
+            ),
             Family::Uniform => (a <= b && (b - a).is_finite(), "finite bounds, the lower first"),
             Family::Gamma => (positive(a) && positive(b), "a positive shape and a positive scale"),
             Family::Exponential => (positive(a), "a positive rate"),
@@ -276,7 +277,9 @@ impl Law {
     pub fn log_prior(&self, point: &Point) -> f64 {
         match (self.family, &self.weights) {
             (Family::Flip | Family::Choice, _) => self.mass(point.first()).ln(),
-            (Family::Dirichlet, Some(alphas)) => dirichlet_log_prior(alphas.values.iter().copied(), point.coordinates()),
+            (Family::Dirichlet, Some(alphas)) => {
+                dirichlet_log_prior(alphas.values.iter().copied(), point.coordinates())
+            }
             (family, _) => family.log_prior(point.first(), self.numbers()),
         }
     }
@@ -369,7 +372,11 @@ pub(crate) enum Term {
     Log(Scalar),
     Mass(Law, f64),
     /// `dimensions` is how many densities this counts as, when executions are ranked.
-    Density { law: Law, at: Value, dimensions: u32 },
+    Density {
+        law: Law,
+        at: Value,
+        dimensions: u32,
+    },
 }
 
 impl Term {

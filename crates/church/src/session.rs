@@ -24,7 +24,8 @@ pub fn with_stack<T: Send>(action: impl FnOnce() -> T + Send) -> std::io::Result
 
 /// Whether more text could complete a bracket or string that this text leaves open.
 pub fn is_unfinished(text: &str) -> bool {
-    read(text, 0).is_err_and(|signal| matches!(*signal, Signal::Fault(ref fault) if fault.kind == ErrorKind::Unfinished))
+    read(text, 0)
+        .is_err_and(|signal| matches!(*signal, Signal::Fault(ref fault) if fault.kind == ErrorKind::Unfinished))
 }
 
 /// A value that has left the machine.
@@ -63,7 +64,9 @@ impl std::fmt::Display for Answer {
 
 fn to_data(value: &Value, depth: usize) -> Result<Data> {
     Ok(match value {
-        _ if depth > DEEPEST_DATA => return Err(limit_error(format!("the value has lists nested more than {DEEPEST_DATA} deep"))),
+        _ if depth > DEEPEST_DATA => {
+            return Err(limit_error(format!("the value has lists nested more than {DEEPEST_DATA} deep")));
+        }
         Value::Void => Data::Undefined,
         Value::Bool(truth) => Data::Bool(*truth),
         Value::Num(x) | Value::Real { x, .. } => Data::Number(*x),
@@ -83,7 +86,8 @@ pub struct Session<'h> {
 
 impl<'h> Session<'h> {
     pub fn new(host: &'h mut dyn Host, settings: Settings) -> Self {
-        let mut session = Session { machine: Machine::new(host, Settings { seed: settings.seed, ..Settings::default() }) };
+        let mut session =
+            Session { machine: Machine::new(host, Settings { seed: settings.seed, ..Settings::default() }) };
         // The host's settings, and its wish to stop, apply only to its own programs.
         assert!(session.execute("prelude", PRELUDE, true).is_ok(), "the prelude is a valid program");
         session.machine.settings = settings;
@@ -138,7 +142,8 @@ impl<'h> Session<'h> {
         let mut included = Vec::with_capacity(data.len());
         for mut datum in data {
             if let Some(path) = self.loaded_path(&datum) {
-                let refuse = |reason: String| syntax_error(datum.span, format!("cannot load {}: {reason}", path.display()));
+                let refuse =
+                    |reason: String| syntax_error(datum.span, format!("cannot load {}: {reason}", path.display()));
                 if path.extension().is_some_and(|extension| extension == "js") {
                     return Err(refuse("polya runs no JavaScript".into()));
                 } else if depth == DEEPEST_LOAD {

@@ -89,9 +89,19 @@ pub(crate) enum Op {
     /// Where a parameter is drawn; it depends on the parameters of its law.
     Prior(u32),
     Factor(u32),
-    Pick { vector: u32, index: u32 },
-    Density { family: Family, x: u32, params: [u32; 2] },
-    DirichletDensity { alphas: u32, xs: u32 },
+    Pick {
+        vector: u32,
+        index: u32,
+    },
+    Density {
+        family: Family,
+        x: u32,
+        params: [u32; 2],
+    },
+    DirichletDensity {
+        alphas: u32,
+        xs: u32,
+    },
 }
 
 pub(crate) struct Vector {
@@ -195,7 +205,9 @@ impl Tape {
             Op::Total(vector) => self.elements(vector).map(|x| if x < 0.0 { f64::NAN } else { x }).sum(),
             Op::Factor(a) => at(a),
             Op::Pick { vector, .. } if self.total(vector) == 0.0 => f64::NEG_INFINITY,
-            Op::Pick { vector, index } => (at(self.vectors[vector as usize].nodes[index as usize]) / self.total(vector)).ln(),
+            Op::Pick { vector, index } => {
+                (at(self.vectors[vector as usize].nodes[index as usize]) / self.total(vector)).ln()
+            }
             Op::Density { family, x, params } => family.log_density(at(x), self.numbers(params)),
             Op::DirichletDensity { alphas, xs } => dirichlet_log_density(self.elements(alphas), self.elements(xs)),
         };
@@ -240,7 +252,9 @@ impl Tape {
         if index == self.parameters.len() {
             let coordinates = law.draw(rng).coordinates().to_vec();
             let prior = self.push(Op::Prior(index as u32));
-            for _ in &coordinates { self.push(Op::Input); }
+            for _ in &coordinates {
+                self.push(Op::Input);
+            }
             self.parameters.push(Parameter { family: law.family, params, alphas, prior, coordinates });
             self.by_address.entry(address).or_default().push(index as u32);
             self.publish(index);
@@ -265,7 +279,8 @@ impl Tape {
                 && self.numbers(known.params).into_iter().zip(law.numbers()).all(|(a, b)| close(a, b))
                 && known.alphas.zip(law.weights.as_deref()).is_none_or(|(vector, weights)| same_alphas(vector, weights))
         };
-        let found = self.by_address.get(&address)?.iter().map(|&index| &self.parameters[index as usize]).find(is_same)?;
+        let found =
+            self.by_address.get(&address)?.iter().map(|&index| &self.parameters[index as usize]).find(is_same)?;
         Some(match found.alphas {
             Some(_) => Point::Many(found.coordinates[..].into()),
             None => Point::One(found.coordinates[0]),
@@ -274,7 +289,8 @@ impl Tape {
 
     /// The node for a term's log weight, unless that is a constant.
     pub fn term(&mut self, term: &Term) -> Option<u32> {
-        let varies = |law: &Law| law.params.iter().any(|p| p.node != 0) || law.weights.as_ref().is_some_and(|w| w.is_recorded);
+        let varies =
+            |law: &Law| law.params.iter().any(|p| p.node != 0) || law.weights.as_ref().is_some_and(|w| w.is_recorded);
         let density = |tape: &mut Tape, law: &Law, x: Scalar| Op::Density {
             family: law.family,
             x: tape.node(x),

@@ -94,7 +94,17 @@ impl Marginal {
     ) -> Marginal {
         let flips: Vec<f64> = least_values.iter().map(|least| 2.0 * least + 1.0).collect();
         let tuning = Tuning { finished: ids.len() == flips.len(), ..Tuning::default() };
-        Marginal { gaussian, chart, ids, flips, program, point: Vec::new(), trial: Vec::new(), kept: Vec::new(), tuning }
+        Marginal {
+            gaussian,
+            chart,
+            ids,
+            flips,
+            program,
+            point: Vec::new(),
+            trial: Vec::new(),
+            kept: Vec::new(),
+            tuning,
+        }
     }
 
     fn coordinate_count(&self) -> usize {
@@ -104,7 +114,9 @@ impl Marginal {
     fn log_density_of_trial(&mut self) -> f64 {
         let (block, outputs) = (&mut self.gaussian.block, self.program.evaluate(&self.trial));
         match outputs.split_last() {
-            Some((joint, coefficients)) if joint.is_finite() && block.prepare(coefficients) => joint - block.log_density(),
+            Some((joint, coefficients)) if joint.is_finite() && block.prepare(coefficients) => {
+                joint - block.log_density()
+            }
             _ => f64::NAN,
         }
     }
@@ -150,7 +162,8 @@ impl Marginal {
             let kind = if turn < self.flips.len() { Move::Flip(turn) } else { Move::Shift };
             let ratio = self.propose(kind, rng);
             let proposed = self.log_density_of_trial();
-            let is_accepted = proposed.is_finite() && current - proposed - ratio.unwrap_or(0.0) < draw::exponential(rng);
+            let is_accepted =
+                proposed.is_finite() && current - proposed - ratio.unwrap_or(0.0) < draw::exponential(rng);
             if ratio.is_some() && !self.tuning.finished {
                 self.tuning.counts.0 += 1.0;
                 self.tuning.counts.1 += f64::from(is_accepted);

@@ -93,7 +93,8 @@ impl Fit {
         for of_one in sites.chunk_by(|a, b| place(a.0).0 == place(b.0).0) {
             let id = place(of_one[0].0).0;
             let (variable, elements) = (&relations.variables[id], of_one.iter().map(|site| place(site.0).1));
-            let given = (0..variable.len()).filter(|&at| variable.given(at).is_some() && variable.definer(at).is_some());
+            let given =
+                (0..variable.len()).filter(|&at| variable.given(at).is_some() && variable.definer(at).is_some());
             variables.push(if elements.clone().all(|elements| elements.len() == 1) && given.count() == of_one.len() {
                 let chosen = vec![(id, elements.map(|elements| elements[0] as usize).collect())];
                 model.catalogue().selection(chosen).variables.remove(0)
@@ -120,14 +121,16 @@ impl Fit {
     /// being a multivariate value or sharing a latent variable, the variable is a vector of those groups.
     pub fn log_likelihood(&self) -> Result<Draws> {
         let Observations { terms, variables, .. } = self.observations()?;
-        self.replay(&terms, usize::MAX)?.collect(variables, self.seed(), |rows, values, _| rows.extend_from_slice(values))
+        self.replay(&terms, usize::MAX)?
+            .collect(variables, self.seed(), |rows, values, _| rows.extend_from_slice(values))
     }
 
     fn weigh(&self, observations: &Observations) -> Result<(polya_draws::Criteria, Criteria)> {
         let (mut pointwise, all) = (Pointwise::new(), self.replay(&[], MOST_DRAWS)?);
         for terms in observations.terms.chunks((BLOCK_VALUES / (all.count() * all.logs.len())).max(1)) {
             let mut chains = vec![Vec::new(); all.logs.len()];
-            self.replay(terms, MOST_DRAWS)?.each(self.seed(), |chain, values, _| chains[chain].extend_from_slice(values))?;
+            self.replay(terms, MOST_DRAWS)?
+                .each(self.seed(), |chain, values, _| chains[chain].extend_from_slice(values))?;
             pointwise.add_rows(&chains, terms.len());
         }
         let (found, relations) = (pointwise.finish(), self.model()?.relations());
@@ -160,7 +163,11 @@ impl Comparison {
         let differs = |&other: &usize| observations[other].checksums != observations[0].checksums;
         if let Some(other) = (1..fits.len()).find(differs) {
             let sizes = [0, other].map(|fit| count(observations[fit].terms.len()));
-            let how = if sizes[0] == sizes[1] { "differ in their values".into() } else { format!("number {}", sizes.join(" and ")) };
+            let how = if sizes[0] == sizes[1] {
+                "differ in their values".into()
+            } else {
+                format!("number {}", sizes.join(" and "))
+            };
             let error = Error::run(format!("the observations of {} and {} {how}", fits[0].0, fits[other].0));
             return Err(error.with_help(
                 "fits can be compared only on the same data, on the same scale and in the same groups; observations \

@@ -62,7 +62,8 @@ impl Draws {
 
     /// The draws of one element, such as `b[2,1]`, chain after chain.
     pub fn column(&self, name: &str) -> Option<Vec<f64>> {
-        let (width, column) = (self.width(), columns(&self.variables).position(|(of, at)| of.element_name(at) == name)?);
+        let (width, column) =
+            (self.width(), columns(&self.variables).position(|(of, at)| of.element_name(at) == name)?);
         Some(self.chains().flat_map(|(_, rows)| rows.iter().skip(column).step_by(width)).copied().collect())
     }
 
@@ -95,7 +96,11 @@ impl Draws {
     }
 
     /// Writes `rows` of this table under its header.
-    pub(crate) fn write_csv<'a>(&self, rows: impl IntoIterator<Item = &'a [f64]>, out: &mut impl Write) -> io::Result<()> {
+    pub(crate) fn write_csv<'a>(
+        &self,
+        rows: impl IntoIterator<Item = &'a [f64]>,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
         let (mut text, width) = (header(&self.variables), self.width().max(1));
         for row in rows.into_iter().flat_map(|rows| rows.chunks_exact(width)) {
             push_row(&mut text, row);

@@ -37,7 +37,13 @@ impl Fit {
         origin: Option<(Model, Vec<(u64, Inits)>)>,
         folder: Option<Folder>,
     ) -> Fit {
-        Fit { manifest, logs, origin: origin.map_or_else(OnceLock::new, OnceLock::from), folder, overview: OnceLock::new() }
+        Fit {
+            manifest,
+            logs,
+            origin: origin.map_or_else(OnceLock::new, OnceLock::from),
+            folder,
+            overview: OnceLock::new(),
+        }
     }
 
     /// Opens a stored run, and changes nothing in it. One that is still going on is read as at its last checkpoint.

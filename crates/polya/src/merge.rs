@@ -55,7 +55,9 @@ fn join<'a>(fits: &[&'a Fit]) -> Result<(Manifest, Inputs<'a>, Vec<&'a ChainLog>
         ];
         if let Some((what, _)) = differences.iter().find(|(_, differs)| *differs) {
             let error = Error::run(format!("{} and {} differ in their {what}", name(first, 1), name(fit, place)));
-            return Err(error.with_help("run every chain with the same command and --seed, changing only --chain and --out"));
+            return Err(
+                error.with_help("run every chain with the same command and --seed, changing only --chain and --out")
+            );
         }
         inputs.add_starts(other_inputs);
         manifest.settings.draws = manifest.settings.draws.max(other.settings.draws);
@@ -64,7 +66,8 @@ fn join<'a>(fits: &[&'a Fit]) -> Result<(Manifest, Inputs<'a>, Vec<&'a ChainLog>
     let mut logs: Vec<&ChainLog> = fits.iter().flat_map(|fit| &fit.logs).collect();
     logs.sort_by_key(|log| log.number());
     if let Some(pair) = logs.windows(2).find(|pair| pair[0].number() == pair[1].number()) {
-        let error = Error::run(format!("two of the runs have chain {}, whose draws would count twice", pair[0].number()));
+        let error =
+            Error::run(format!("two of the runs have chain {}, whose draws would count twice", pair[0].number()));
         return Err(error.with_help("give each run its own number with --chain"));
     }
     manifest.notes.dedup();

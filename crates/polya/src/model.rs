@@ -22,8 +22,7 @@ struct Compiled {
     /// Written only to add terms for recording, which changes no chain.
     plan: RwLock<Plan>,
     fingerprint: u32,
-    /// The data as they were given, if a `data` block has added to those in `relations`.
-    given: Option<Data>,
+    given: polya_bugs::Given,
     notes: Vec<String>,
     additions: Vec<Diagnostic>,
 }
@@ -70,11 +69,6 @@ impl Recipe {
     pub(crate) fn trace(&self, data: Data) -> Result<polya_bugs::Compiled> {
         polya_bugs::compile(&self.name, &self.text, data, self.seed).map_err(|error| Error::in_model(&self.name, error))
     }
-
-    fn has_data_block(&self) -> bool {
-        self.text.contains("data")
-            && polya_bugs::parse(&polya_bugs::normalised(&self.text)).is_ok_and(|file| !file.data.is_empty())
-    }
 }
 
 /// The planner's fault, at the statement and with the name of the element that it is about.
@@ -102,10 +96,9 @@ impl Model {
     }
 
     pub(crate) fn from_recipe(recipe: Recipe, data: Data) -> Result<Model> {
-        let given = recipe.has_data_block().then(|| data.clone());
         let compiled = recipe.trace(data)?;
         let additions = compiled.addition_notes();
-        let polya_bugs::Compiled { model: relations, trace, notes, .. } = compiled;
+        let polya_bugs::Compiled { model: relations, trace, notes, given, .. } = compiled;
         let plan = polya_plan::plan(trace.network, &recipe.without).map_err(|fault| located(&relations, fault))?;
         let steps: Vec<_> = plan.steps().iter().map(|step| (step.rule, &step.relations, step.unknowns)).collect();
         let fingerprint = checksum(&(VERSION, steps));
@@ -183,15 +176,11 @@ impl Model {
 
     /// The arrays that compile to this model again.
     pub(crate) fn given(&self) -> Vec<StoredArray<'_>> {
-        if let Some(data) = &self.0.given {
-            return StoredArray::all_of(data);
-        }
-        let supplied = self.0.relations.variables.iter().filter(|variable| variable.is_supplied);
-        let stored = supplied.map(|variable| StoredArray {
-            name: variable.name[..].into(),
-            dims: variable.dims[..].into(),
-            values: variable.data[..].into(),
-            labels: variable.labels.as_deref().map(Cow::from),
+        let stored = self.0.given.arrays(&self.0.relations).map(|array| StoredArray {
+            name: array.name.into(),
+            dims: array.dims.into(),
+            values: array.values.into(),
+            labels: array.labels.map(Cow::from),
         });
         stored.collect()
     }

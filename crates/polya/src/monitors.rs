@@ -157,7 +157,9 @@ impl Model {
         if items(monitors).next().is_none() {
             let (mut kept, _) = catalogue.unknown_variables(self.plan().network());
             if kept.is_empty() {
-                kept.extend((0..self.relations().variables.len()).filter(|&id| self.relations().role(id) == Role::Computed));
+                kept.extend(
+                    (0..self.relations().variables.len()).filter(|&id| self.relations().role(id) == Role::Computed),
+                );
             }
             let selection = catalogue.selection(kept.into_iter().map(|id| (id, catalogue.defined(id))).collect());
             if selection.terms.is_empty() {

@@ -41,7 +41,9 @@ impl Fit {
         let mut plotted = plotted_elements(&summary.labels, &summary.figures);
         plotted.sort_unstable();
         let mut columns: Vec<Vec<Vec<f64>>> = Vec::new();
-        each_column(&logs, &plotted, PLOTTED_DRAWS, |chains| columns.push(chains.iter().map(|chain| chain.to_vec()).collect()))?;
+        each_column(&logs, &plotted, PLOTTED_DRAWS, |chains| {
+            columns.push(chains.iter().map(|chain| chain.to_vec()).collect())
+        })?;
         let row = |method: &crate::Method| PlanRow {
             unknowns: method.subject(),
             method: method.method.clone(),

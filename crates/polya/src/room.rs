@@ -32,7 +32,8 @@ pub(crate) fn check_memory(bytes: f64, what: impl FnOnce() -> String, help: &str
     if bytes < SMALL || fits() {
         return Ok(());
     }
-    Err(Error::run(format!("{} would need {} of memory, which is more than there is", what(), size(bytes))).with_help(help))
+    Err(Error::run(format!("{} would need {} of memory, which is more than there is", what(), size(bytes)))
+        .with_help(help))
 }
 
 pub(crate) fn check_disk(folder: &Path, bytes: f64, what: impl FnOnce() -> String, help: &str) -> Result<()> {

@@ -38,7 +38,8 @@ impl Model {
     pub fn session(&self, settings: &Settings) -> Result<Session> {
         let seed = settings.seed.unwrap_or_else(fresh_seed);
         let start = |(number, inits): &(u64, Inits)| Sampler::start(self, seed, *number, inits, None);
-        let samplers = Crew::new(self, settings.threads, None).start(&settings.starts()?, start, &mut crate::unobserved)?;
+        let samplers =
+            Crew::new(self, settings.threads, None).start(&settings.starts()?, start, &mut crate::unobserved)?;
         Ok(Session { model: self.clone(), seed, threads: settings.threads, samplers, iteration: 0 })
     }
 }
@@ -131,14 +132,15 @@ impl Session {
     pub fn state(&self) -> Vec<Inits> {
         let (model, mut plan) = (self.model.relations(), self.model.plan_mut());
         let catalogue = self.model.catalogue();
-        let unknown = |id, element| {
+        let unknown = |id: usize, element| {
             let is_drawn = model.variables[id].definer(element).is_some_and(|origin| {
                 let relation = &model.relations[origin.relation as usize];
                 relation.is_stochastic() && !matches!(relation.definition, polya_model::Definition::Observable(_))
             });
             is_drawn && catalogue.term(id, element).is_some_and(|term: Term| !term.is_constant())
         };
-        let unknowns = |id: usize| (id, (0..model.variables[id].len()).filter(|&at| unknown(id, at)).collect::<Vec<_>>());
+        let unknowns =
+            |id: usize| (id, (0..model.variables[id].len()).filter(|&at| unknown(id, at)).collect::<Vec<_>>());
         let chosen = catalogue.drawn().into_iter().map(unknowns).filter(|(_, elements)| !elements.is_empty());
         let selection = catalogue.selection(chosen.collect());
         let mut recorder = plan.recorder(&selection.terms);

@@ -88,7 +88,9 @@ impl Settings {
         let last = numbers[numbers.len() - 1];
         if sets > 1 && (sets < last || (sets > last && !are_chosen)) {
             let message = format!("there are {sets} sets of initial values for {last} chains");
-            return Err(Error::settings(message).with_help(format!("give one set for all chains, or run {sets} chains")));
+            return Err(
+                Error::settings(message).with_help(format!("give one set for all chains, or run {sets} chains"))
+            );
         }
         let inits = |number: u64| self.inits.get(if sets == 1 { 0 } else { number as usize - 1 }).cloned();
         Ok(numbers.into_iter().map(|number| (number, inits(number).unwrap_or_default())).collect())
@@ -100,7 +102,9 @@ pub(crate) fn check_length(draws: usize, thin: usize, until_ess: Option<f64>) ->
         return Err(Error::settings("the number of draws and the thinning must each be at least 1"));
     }
     if draws as f64 * thin as f64 > MOST_ITERATIONS {
-        return Err(Error::run(format!("{draws} draws thinned by {thin} are more than {MOST_ITERATIONS:e} iterations")));
+        return Err(Error::run(format!(
+            "{draws} draws thinned by {thin} are more than {MOST_ITERATIONS:e} iterations"
+        )));
     }
     let most = (MOST_DRAWS_SUMMARISED / 4) as f64;
     match until_ess {

@@ -48,7 +48,8 @@ impl Model {
         let chains = starts.iter().map(|(number, _)| *number).map(chain).collect();
         let mut draws = Draws::new(selection.variables, settings.draws, chains);
         let computed = drawn.into_iter().filter(|&id| relations.role(id) == Role::Observed);
-        let note = |id: usize| format!("`{}` is computed from the data, so it is not drawn", relations.variables[id].name);
+        let note =
+            |id: usize| format!("`{}` is computed from the data, so it is not drawn", relations.variables[id].name);
         draws.notes.extend(computed.map(note));
         Ok(draws)
     }

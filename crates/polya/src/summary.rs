@@ -63,7 +63,8 @@ pub(crate) fn each_column(
     let (rows, step) = rows_summarised(logs, most);
     let mut readers: Vec<_> = logs.iter().zip(&rows).map(|(log, &rows)| ColumnReader::new(log, rows, step)).collect();
     // Rows in memory can be gone over often, so there a block need only stay in the cache.
-    let block = if logs.iter().all(|log| log.is_in_memory()) { 8 } else { BLOCK_VALUES / rows.iter().sum::<usize>().max(1) };
+    let block =
+        if logs.iter().all(|log| log.is_in_memory()) { 8 } else { BLOCK_VALUES / rows.iter().sum::<usize>().max(1) };
     let mut buffers = vec![Vec::new(); logs.len()];
     for block in columns.chunks(block.max(1)) {
         for ((reader, buffer), &rows) in readers.iter_mut().zip(&mut buffers).zip(&rows) {
@@ -71,7 +72,13 @@ pub(crate) fn each_column(
             reader.read(block, |row, position, value| buffer[position * rows + row] = value)?;
         }
         for position in 0..block.len() {
-            visit(&buffers.iter().zip(&rows).map(|(buffer, &rows)| &buffer[position * rows..][..rows]).collect::<Vec<_>>());
+            visit(
+                &buffers
+                    .iter()
+                    .zip(&rows)
+                    .map(|(buffer, &rows)| &buffer[position * rows..][..rows])
+                    .collect::<Vec<_>>(),
+            );
         }
     }
     Ok(())
@@ -88,7 +95,8 @@ pub(crate) fn spread_columns(variables: &[Variable], most: usize) -> Vec<usize> 
     const FIRST: usize = 10;
     let widths: Vec<usize> = variables.iter().map(Variable::width).collect();
     let taken = |each: usize| widths.iter().map(|&width| width.min(each)).sum::<usize>();
-    let each = std::iter::successors(Some(most), |each| Some(each * 3 / 4)).find(|&each| taken(each) <= most || each <= 20);
+    let each =
+        std::iter::successors(Some(most), |each| Some(each * 3 / 4)).find(|&each| taken(each) <= most || each <= 20);
     let of_variable = |(_, span): (_, std::ops::Range<usize>)| {
         let (start, step) = (span.start, span.len().div_ceil(each.unwrap_or(most)).max(1));
         span.filter(move |column| column - start < FIRST || (column - start) % step == 0)
@@ -120,7 +128,10 @@ impl Summary {
             notes.push(format!("the summary uses one draw in {}, so its effective sizes may be too low", count(step)));
         }
         if logs.iter().any(|log| log.count() > draws) {
-            notes.push(format!("the chains differ in length; the diagnostics use the first {} draws of each", count(draws)));
+            notes.push(format!(
+                "the chains differ in length; the diagnostics use the first {} draws of each",
+                count(draws)
+            ));
         }
         Ok(Summary { names, labels, figures, warnings, notes })
     }

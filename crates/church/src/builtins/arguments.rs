@@ -49,7 +49,11 @@ impl Machine<'_> {
 
     pub fn whole(&self, value: &Value) -> Result<usize> {
         let x = self.number(value)?;
-        if x >= 0.0 && x.fract() == 0.0 { Ok(x as usize) } else { Err(needs("a whole number that is not negative", value)) }
+        if x >= 0.0 && x.fract() == 0.0 {
+            Ok(x as usize)
+        } else {
+            Err(needs("a whole number that is not negative", value))
+        }
     }
 
     /// The length of a list about to be made.
@@ -74,7 +78,9 @@ impl Machine<'_> {
     pub fn unary(&mut self, op: Unary, a: &Value) -> Value {
         match *a {
             Value::Real { x, node: 0, level } => Value::Real { x: op.apply(x), node: 0, level },
-            Value::Real { x, node, level } => Value::Real { x: op.apply(x), node: self.tape.record(Op::Unary(op, node)), level },
+            Value::Real { x, node, level } => {
+                Value::Real { x: op.apply(x), node: self.tape.record(Op::Unary(op, node)), level }
+            }
             _ => Value::Num(op.apply(a.as_number().unwrap_or(f64::NAN))),
         }
     }

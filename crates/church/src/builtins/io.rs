@@ -16,7 +16,8 @@ fn path(m: &Machine, name: &Value) -> Result<PathBuf> {
 
 fn read(m: &mut Machine, name: &Value) -> Result<String> {
     let path = path(m, name)?;
-    let text = m.host.read_file(&path).map_err(|error| runtime_error(format!("cannot read {}: {error}", path.display())))?;
+    let text =
+        m.host.read_file(&path).map_err(|error| runtime_error(format!("cannot read {}: {error}", path.display())))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
@@ -40,7 +41,8 @@ fn read_csv(m: &mut Machine, a: &[Value]) -> Result<Value> {
 
 /// A string that a spreadsheet would run as a formula gets the apostrophe that marks it as text.
 fn cell(value: &Value) -> String {
-    let is_formula = |text: &str| text.len() > 1 && text.starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
+    let is_formula =
+        |text: &str| text.len() > 1 && text.starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
     if value.as_text().is_some_and(is_formula) { format!("'{value}") } else { value.to_string() }
 }
 

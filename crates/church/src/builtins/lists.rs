@@ -177,7 +177,9 @@ pub(super) static ALL: &[Builtin] = &[
         Ok(collect(a[0].items().take(m.list(&a[0])?.saturating_sub(1))))
     }),
     builtin(&["take"], [2, 2], Rearranges, |m, a| Ok(collect(a[0].items().take(m.list(&a[0])?.min(m.whole(&a[1])?))))),
-    builtin(&["drop", "list-tail"], [2, 2], Rearranges, |m, a| Ok(after(&a[0], m.list(&a[0])?.min(m.whole(&a[1])?)).clone())),
+    builtin(&["drop", "list-tail"], [2, 2], Rearranges, |m, a| {
+        Ok(after(&a[0], m.list(&a[0])?.min(m.whole(&a[1])?)).clone())
+    }),
     builtin(&["length"], [1, 1], Rearranges, |m, a| m.list(&a[0]).map(Value::count)),
     builtin(&["append"], [0, ANY], Rearranges, append),
     builtin(&["%concatenate"], [1, 1], Follows, |m, a| append(m, &items_of(m, &a[0])?)),
@@ -187,7 +189,9 @@ pub(super) static ALL: &[Builtin] = &[
     builtin(&["zip"], [1, ANY], Follows, |m, a| zip(m, a, true)),
     builtin(&["zipT"], [1, ANY], Follows, |m, a| zip(m, a, false)),
     builtin(&["transpose"], [1, 1], Follows, |m, a| zip(m, &items_of(m, &a[0])?, true)),
-    builtin(&["make-list"], [2, 2], Rearranges, |m, a| Ok(Value::list(std::iter::repeat_n(a[1].clone(), m.size(&a[0])?)))),
+    builtin(&["make-list"], [2, 2], Rearranges, |m, a| {
+        Ok(Value::list(std::iter::repeat_n(a[1].clone(), m.size(&a[0])?)))
+    }),
     builtin(&["update-list"], [3, 3], Follows, update),
     builtin(&["iota"], [1, 3], Follows, iota),
     builtin(&["range"], [2, 2], Follows, range),

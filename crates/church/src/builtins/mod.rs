@@ -114,8 +114,18 @@ pub(crate) fn public_names<'a>() -> impl Iterator<Item = &'a str> {
 /// Why one of webchurch's builtins is left out.
 pub(crate) fn refusal(name: &str) -> Option<&'static str> {
     const PHYSICS: [&str; 12] = [
-        "runPhysics", "animatePhysics", "makeWorld", "emptyWorld", "worldWidth", "worldHeight",
-        "addCircle", "addRect", "plinko", "plinkoWhichBin", "clearWorld", "churchWorld_to_jsWorld",
+        "runPhysics",
+        "animatePhysics",
+        "makeWorld",
+        "emptyWorld",
+        "worldWidth",
+        "worldHeight",
+        "addCircle",
+        "addRect",
+        "plinko",
+        "plinkoWhichBin",
+        "clearWorld",
+        "churchWorld_to_jsWorld",
     ];
     match name {
         "js-debug" => Some("polya runs no JavaScript"),

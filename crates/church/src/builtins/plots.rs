@@ -91,7 +91,8 @@ fn points(m: &mut Machine, a: &[Value], several: bool, joined: bool) -> Result<V
 
 /// The log score of each sample of `mh-query-scored`, in order.
 fn scores(m: &mut Machine, a: &[Value]) -> Result<Value> {
-    let score = |sample: &Value| m.number(two(sample).ok_or_else(|| needs("samples of the form (value score)", sample))?[1]);
+    let score =
+        |sample: &Value| m.number(two(sample).ok_or_else(|| needs("samples of the form (value score)", sample))?[1]);
     let points = (1..).zip(each(m, &a[0], score)?).map(|(index, score)| [f64::from(index), score]).collect();
     let series = vec![Series { label: String::new(), points }];
     show(m, a.get(1), PlotData::Points { series, joined: true, axes: ["sample".into(), "log score".into()] })

@@ -32,7 +32,9 @@ pub(super) static ALL: &[Builtin] = &[
     builtin(&["string-length"], [1, 1], Inspects, |_, a| Ok(Value::count(text(&a[0])?.chars().count()))),
     builtin(&["string-slice", "substring"], [2, 3], Inspects, slice),
     builtin(&["string-split", "regexp-split"], [2, 2], Inspects, split),
-    builtin(&["string-words"], [1, 1], Inspects, |_, a| Ok(Value::list(text(&a[0])?.split_whitespace().map(Value::text)))),
+    builtin(&["string-words"], [1, 1], Inspects, |_, a| {
+        Ok(Value::list(text(&a[0])?.split_whitespace().map(Value::text)))
+    }),
     builtin(&["string-lines"], [1, 1], Inspects, |_, a| Ok(Value::list(text(&a[0])?.lines().map(Value::text)))),
     builtin(&["string-downcase"], [1, 1], Inspects, |_, a| Ok(Value::text(&text(&a[0])?.to_lowercase()))),
     builtin(&["string->number"], [1, 1], Inspects, |_, a| {

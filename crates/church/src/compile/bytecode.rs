@@ -32,11 +32,24 @@ pub(crate) enum Op {
     JumpUnless(u32),
     /// Closes the given inner procedure over the values on top of the stack.
     Closure(u32),
-    Call { count: u32, tail: bool, observing: bool, site: u32 },
-    Primitive { builtin: &'static Builtin, count: u32, shortcut: Shortcut },
+    Call {
+        count: u32,
+        tail: bool,
+        observing: bool,
+        site: u32,
+    },
+    Primitive {
+        builtin: &'static Builtin,
+        count: u32,
+        shortcut: Shortcut,
+    },
     Return,
     /// Compiles a datum in the given scope, and calls it with the values of that scope.
-    Eval { scope: u32, observing: bool, site: u32 },
+    Eval {
+        scope: u32,
+        observing: bool,
+        site: u32,
+    },
     /// Stores the result of a memoised call.
     Remember,
     /// Marks the end of a query's conditions.
@@ -51,7 +64,10 @@ pub(crate) enum Op {
     /// Pushes the want of one operand of a builtin, given that of the call.
     Split(Rule),
     /// Finishes a call whose operands were evaluated under `Split`.
-    Join { rule: Rule, builtin: &'static Builtin },
+    Join {
+        rule: Rule,
+        builtin: &'static Builtin,
+    },
     /// Pushes the want that the given route leads to.
     Hint(u32),
     /// Pushes the want for this argument of the procedure being called.
@@ -60,7 +76,9 @@ pub(crate) enum Op {
     Keep,
     /// Under a want on a list's image, applies the procedure to the element just made.
     /// Otherwise skips the `Pop` that follows.
-    MapElement { site: u32 },
+    MapElement {
+        site: u32,
+    },
     /// Finishes `(map f list)` if its list was made under a want on its image, and then jumps.
     JoinMap(u32),
 }
@@ -112,7 +130,11 @@ pub(crate) enum Rule {
     /// The list in `(map f list)`; `f` is on the stack.
     Mapped,
     /// The operand at `index`; the other `count - 1` are on the stack.
-    Solve { operation: Invertible, index: u8, count: u8 },
+    Solve {
+        operation: Invertible,
+        index: u8,
+        count: u8,
+    },
     /// Both operands of an inequality are on the stack.
     Compare,
 }

@@ -273,9 +273,9 @@ impl<'e> Builder<'_, '_, 'e> {
             },
             Kind::Global(slot) => drop(self.emit(Op::Global(*slot), span)),
             Kind::If(parts) => {
- self.plain(&parts[0], false);
- self.arms(parts, tail, Self::plain);
-}
+                self.plain(&parts[0], false);
+                self.arms(parts, tail, Self::plain);
+            }
             Kind::Lambda(_) => {
                 let (proto, captures) = self.unit.procedure(expr);
                 captures.into_iter().for_each(|var| self.load_raw(var, span));

@@ -25,7 +25,7 @@ pub(super) enum Passing<'e> {
     Solve(Invertible, &'static str, &'e [Expr]),
     Compare(&'static str, &'e [Expr]),
     /// The list in `(map f list)`.
- Map(&'e Expr),
+    Map(&'e Expr),
 }
 
 fn is_equality(procedure: &Expr) -> bool {
@@ -60,7 +60,9 @@ impl<'e> Builder<'_, '_, 'e> {
         match (self.unit.analysis.library_name(&parts[0]), operands) {
             (Some("map"), [f, _, _]) if is_equality(f) => return Some(Passing::Pairwise(&operands[1..])),
             (Some("map"), [_, list]) => return Some(Passing::Map(list)),
-            (Some("foldl"), [f, start, lists]) if is(f, "append") && is_empty(start) => return Some(concatenated(lists)),
+            (Some("foldl"), [f, start, lists]) if is(f, "append") && is_empty(start) => {
+                return Some(concatenated(lists));
+            }
             _ => {}
         }
         let name = parts[0].as_builtin()?.name();

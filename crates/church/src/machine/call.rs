@@ -94,7 +94,14 @@ impl Machine<'_> {
 
     /// Calls the procedure at `at` on the stack with the values above it.
     #[inline]
-    pub(super) fn call(&mut self, state: &mut State, at: usize, tail: bool, mut observing: bool, site: u32) -> Result<Flow> {
+    pub(super) fn call(
+        &mut self,
+        state: &mut State,
+        at: usize,
+        tail: bool,
+        mut observing: bool,
+        site: u32,
+    ) -> Result<Flow> {
         self.calls += 1;
         if self.calls.is_multiple_of(CALLS_BETWEEN_POLLS) {
             self.poll()?;
@@ -247,7 +254,14 @@ impl Machine<'_> {
         self.deliver(state, value, observing)
     }
 
-    fn call_query(&mut self, state: &mut State, builtin: &'static Builtin, at: usize, observing: bool, site: u32) -> Result<Flow> {
+    fn call_query(
+        &mut self,
+        state: &mut State,
+        builtin: &'static Builtin,
+        at: usize,
+        observing: bool,
+        site: u32,
+    ) -> Result<Flow> {
         let request = Value::list(state.stack.drain(at..));
         match query::answer(self, state, &request)? {
             query::Reply::Value(value) => self.deliver(state, value, observing),
@@ -280,7 +294,13 @@ impl Machine<'_> {
     }
 
     /// The stack holds a datum, and then the values of the variables in `scope`.
-    pub(super) fn eval(&mut self, state: &mut State, scope: &[(Rc<str>, bool)], observing: bool, site: u32) -> Result<Flow> {
+    pub(super) fn eval(
+        &mut self,
+        state: &mut State,
+        scope: &[(Rc<str>, bool)],
+        observing: bool,
+        site: u32,
+    ) -> Result<Flow> {
         let at = state.stack.len() - scope.len() - 1;
         self.inspect(&state.stack[at])?;
         let key = (site, state.stack[at].clone());

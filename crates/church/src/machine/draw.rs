@@ -3,8 +3,8 @@
 use super::state::State;
 use super::want::{Match, Want};
 use super::{Event, Flow, Machine, Mode};
-use crate::builtins::random::{Built, Primitive};
 use crate::builtins::Builtin;
+use crate::builtins::random::{Built, Primitive};
 use crate::error::{Result, runtime_error};
 use crate::explain::Treatment;
 use crate::law::{Draw, Family, Labels, Law, Outcomes, Term};
@@ -26,7 +26,8 @@ impl Machine<'_> {
     /// The outcomes of a discrete law that can meet a want, or `None` if it rules none out.
     fn allowed(&mut self, law: &Law, want: &Want) -> Result<Option<Outcomes>> {
         let only = |k: Option<f64>| {
-            let is_outcome = |&k: &f64| k >= 0.0 && k.fract() == 0.0 && k < law.size().unwrap_or(u32::MAX as usize) as f64;
+            let is_outcome =
+                |&k: &f64| k >= 0.0 && k.fract() == 0.0 && k < law.size().unwrap_or(u32::MAX as usize) as f64;
             Some(k.filter(is_outcome).map(|k| k as u32).into_iter().collect())
         };
         let list = match (&law.labels, want) {
@@ -64,7 +65,9 @@ impl Machine<'_> {
     fn observe_density(&mut self, state: &mut State, law: Law, at: Value, ranked: bool) -> Result<Event> {
         let is_number = |value: &Value| value.as_number().is_some_and(f64::is_finite);
         let dimensions = match &law.weights {
-            Some(alphas) if at.len() == Some(alphas.values.len()) && at.items().all(is_number) => alphas.values.len() - 1,
+            Some(alphas) if at.len() == Some(alphas.values.len()) && at.items().all(is_number) => {
+                alphas.values.len() - 1
+            }
             // On a tape the number may be finite for other values of the parameters.
             None if is_number(&at) || matches!(at, Value::Real { node: 1.., .. }) => 1,
             _ => return Ok(Event::Failed),

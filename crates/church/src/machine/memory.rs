@@ -85,7 +85,9 @@ impl Machine<'_> {
     pub(super) fn recall(&mut self, state: &State, memo: &Memo, key: &Value) -> Result<Option<Value>> {
         self.inspect(key)?;
         match self.own_entry(state, &memo.origin, key) {
-            Some(Value::Blank) => Err(revise(memo.origin.level, Revision::Recall(mix(memo.origin.address, key.digest())))),
+            Some(Value::Blank) => {
+                Err(revise(memo.origin.level, Revision::Recall(mix(memo.origin.address, key.digest()))))
+            }
             Some(value) => Ok(Some(value)),
             None => Ok(memo.table.borrow().get(key).cloned()),
         }

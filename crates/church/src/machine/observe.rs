@@ -46,7 +46,9 @@ impl Machine<'_> {
                 return Ok(self.context().pauses.then_some(Event::Met));
             }
             Match::No => self.note(state, Treatment::Tested),
-            Match::Continuous if self.tape.is_recording() => return decline("a continuous value is tested for equality"),
+            Match::Continuous if self.tape.is_recording() => {
+                return decline("a continuous value is tested for equality");
+            }
             Match::Continuous => {
                 self.note(state, Treatment::Unsolved);
                 let missed = state.span().map(|span| (state.densities + 1, span));

@@ -18,7 +18,9 @@ fn take_shortcut(shortcut: Shortcut, stack: &mut Vec<Value>) -> bool {
         (Shortcut::Subtract, [.., Num(a), Num(b)]) => (Num(*a - *b), 2),
         (Shortcut::Multiply, [.., Num(a), Num(b)]) => (Num(*a * *b), 2),
         (Shortcut::NumbersEqual, [.., Num(a), Num(b)]) => (Bool(a == b), 2),
-        (Shortcut::Equal, [.., a, b]) if (a.holds() | b.holds()) & (holds::REAL | holds::HIDDEN) == 0 => (Bool(a == b), 2),
+        (Shortcut::Equal, [.., a, b]) if (a.holds() | b.holds()) & (holds::REAL | holds::HIDDEN) == 0 => {
+            (Bool(a == b), 2)
+        }
         (Shortcut::Pair, [.., a, b]) => (Value::cons(std::mem::take(a), std::mem::take(b)), 2),
         (Shortcut::First, [.., Value::Pair(pair)]) => (pair.head.clone(), 1),
         (Shortcut::Rest, [.., Value::Pair(pair)]) => (pair.tail.clone(), 1),
@@ -141,7 +143,8 @@ impl Machine<'_> {
                     }
                     Op::Join { rule, builtin } => break self.join(state, rule, builtin)?,
                     Op::Hint(route) => {
-                        let want = state.want().along(&proto.routes[route as usize], &state.stack[base..], self.level());
+                        let want =
+                            state.want().along(&proto.routes[route as usize], &state.stack[base..], self.level());
                         break self.push_want(state, want)?;
                     }
                     Op::HintArgument(index) => {
@@ -182,7 +185,9 @@ impl Machine<'_> {
         let known = globals.defined_names().chain(builtins::public_names());
         let nearest = known.map(|known| (strsim::osa_distance(name, known), known)).min();
         runtime_error(match nearest {
-            Some((distance, known)) if distance * 3 <= name.len() => format!("`{name}` is not defined; did you mean `{known}`?"),
+            Some((distance, known)) if distance * 3 <= name.len() => {
+                format!("`{name}` is not defined; did you mean `{known}`?")
+            }
             _ => format!("`{name}` is not defined; if it is meant as a symbol, write '{name}"),
         })
     }

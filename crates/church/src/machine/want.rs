@@ -17,13 +17,24 @@ pub(crate) enum Want {
     AllTrue,
     /// Equal to `pattern`, which may hold blanks. Unless `keep`, nothing reads the value, so it
     /// need not be built.
-    Is { pattern: Value, keep: bool },
+    Is {
+        pattern: Value,
+        keep: bool,
+    },
     /// A number solved for through arithmetic. Only a continuous choice is bound by it.
     Near(Value),
     /// Something whose items, read by `shape`, come next in the list `rest`.
-    Items { rest: Value, shape: Shape, extent: Extent, keep: bool },
+    Items {
+        rest: Value,
+        shape: Shape,
+        extent: Extent,
+        keep: bool,
+    },
     /// A list whose image under a procedure is a given list: the head and tail of this pair.
-    Image { both: Value, keep: bool },
+    Image {
+        both: Value,
+        keep: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -292,7 +303,9 @@ impl Want {
             want = match (step, &want) {
                 (_, Want::Any | Want::Image { .. } | Want::Near(_)) => break,
                 (Step::UnlessAtom(_), Want::Is { pattern: Value::Pair(_), .. }) => continue,
-                (Step::UnlessAtom(Some(value)), Want::Is { pattern: Value::Nil(_), .. }) => return Some(is(value, true)),
+                (Step::UnlessAtom(Some(value)), Want::Is { pattern: Value::Nil(_), .. }) => {
+                    return Some(is(value, true));
+                }
                 (Step::UnlessAtom(_), _) => Want::Any,
                 (Step::Into(Rule::Tail), Want::Items { shape, .. }) if *shape != Shape::Nested(0) => Want::Any,
                 (Step::Into(rule), _) => want.of_operand(*rule, &NIL)?,

@@ -81,10 +81,22 @@ struct Entry {
 
 enum Task {
     Start(Path),
-    Branch { from: Path, draw: Draw, next: usize },
+    Branch {
+        from: Path,
+        draw: Draw,
+        next: usize,
+    },
     /// The first caller carries on once the call is explored. `waits` is the count when that began.
-    Return { caller: Rc<Path>, entry: usize, waits: usize },
-    Feed { caller: Rc<Path>, entry: usize, answers: std::ops::Range<usize> },
+    Return {
+        caller: Rc<Path>,
+        entry: usize,
+        waits: usize,
+    },
+    Feed {
+        caller: Rc<Path>,
+        entry: usize,
+        answers: std::ops::Range<usize>,
+    },
 }
 
 /// `Again` when the plan has changed.
@@ -118,12 +130,24 @@ pub(super) fn build(m: &mut Machine, query: &Query, goal: Goal, rng: &mut Rng) -
         m.context_mut().mode = Mode::Chart(plan.mode.clone());
         let stops_early = speculative && query.predictive;
         let mut circuit = Circuit::new();
-        let chart = Chart { root: circuit.sum(), circuit, values: Vec::new(), tape: Tape::default(), calls: 0, stops_early };
+        let chart =
+            Chart { root: circuit.sum(), circuit, values: Vec::new(), tape: Tape::default(), calls: 0, stops_early };
         let (tasks, entries, table, answers) = Default::default();
         let first_call = m.calls;
         let mut builder = Builder {
-            m, plan: &mut plan, rng, goal, chart, tasks, entries, table, answers, first_call,
-            waits: 0, observations: 0, saw_impossible: false,
+            m,
+            plan: &mut plan,
+            rng,
+            goal,
+            chart,
+            tasks,
+            entries,
+            table,
+            answers,
+            first_call,
+            waits: 0,
+            observations: 0,
+            saw_impossible: false,
         };
         let outcome = builder.explore(query);
         let Builder { mut chart, saw_impossible, entries, .. } = builder;
@@ -135,7 +159,9 @@ pub(super) fn build(m: &mut Machine, query: &Query, goal: Goal, rng: &mut Rng) -
             }
             Ok(Progress::Again) => {}
             Err(Signal::Revise(level, revision)) if level == m.level() => plan.revise(revision),
-            Err(Signal::Fault(fault)) if fault.kind == ErrorKind::Cancelled => break Err(Box::new(Signal::Fault(fault))),
+            Err(Signal::Fault(fault)) if fault.kind == ErrorKind::Cancelled => {
+                break Err(Box::new(Signal::Fault(fault)));
+            }
             Err(Signal::Fault(_)) if speculative => break decline("some of its executions end in an error"),
             // What goes wrong with probability 0 is no error.
             Err(Signal::Fault(_)) if saw_impossible && plan.keeps_impossible => plan.keeps_impossible = false,
@@ -219,7 +245,8 @@ impl Builder<'_, '_> {
                 (state.rest, state.world) = (answer.rest.clone(), answer.world.clone());
                 state.met = state.met.saturating_add(answer.met);
                 state.stack.push(answer.value.clone());
-                let path = Path { state, trail: self.chart.circuit.call(caller.trail, answer.node), entry: caller.entry };
+                let path =
+                    Path { state, trail: self.chart.circuit.call(caller.trail, answer.node), entry: caller.entry };
                 self.tasks.extend((!answers.is_empty()).then_some(Task::Feed { caller, entry, answers }));
                 self.m.context_mut().effects += 1;
                 Ok(Some(path))

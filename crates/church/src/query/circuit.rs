@@ -22,9 +22,16 @@ const MOST_UPDATES: usize = 300_000_000;
 enum Node {
     Start,
     /// What came before, times one factor, which may be that of a choice's outcome.
-    Step { before: u32, factor: u32, outcome: u32 },
+    Step {
+        before: u32,
+        factor: u32,
+        outcome: u32,
+    },
     /// What came before, times the ways in which a tabulated call gives one answer.
-    Call { before: u32, answer: u32 },
+    Call {
+        before: u32,
+        answer: u32,
+    },
     /// The first link of a list of terms.
     Sum(u32),
 }
@@ -78,7 +85,9 @@ impl Circuit {
     }
 
     pub fn has_alternatives(&self) -> bool {
-        self.order.iter().any(|&node| matches!(self.nodes[node as usize], Node::Sum(link) if self.terms(link).count() > 1))
+        self.order
+            .iter()
+            .any(|&node| matches!(self.nodes[node as usize], Node::Sum(link) if self.terms(link).count() > 1))
     }
 
     fn push(&mut self, node: Node) -> u32 {
@@ -183,7 +192,12 @@ impl Circuit {
     }
 
     /// A call that can lead back to itself, with nothing observed between, needs a fixed point.
-    fn settle(&self, cycle: &[u32], weights: &mut Weights, combine: impl Fn(Weight, Weight) -> Weight + Copy) -> Result<()> {
+    fn settle(
+        &self,
+        cycle: &[u32],
+        weights: &mut Weights,
+        combine: impl Fn(Weight, Weight) -> Weight + Copy,
+    ) -> Result<()> {
         cycle.iter().for_each(|&node| weights.nodes[node as usize] = Weight::ZERO);
         for _ in 0..=MOST_UPDATES / cycle.len() {
             let mut settled = true;
@@ -198,14 +212,21 @@ impl Circuit {
         Err(limit_error("endless enumeration: the sum over a recursion does not converge"))
     }
 
-    pub fn evaluate(&self, tape: &Tape, weights: &mut Weights, combine: impl Fn(Weight, Weight) -> Weight + Copy) -> Result<()> {
+    pub fn evaluate(
+        &self,
+        tape: &Tape,
+        weights: &mut Weights,
+        combine: impl Fn(Weight, Weight) -> Weight + Copy,
+    ) -> Result<()> {
         weights.factors.clear();
         for factor in &self.factors {
             weights.factors.push(match *factor {
                 Factor::Fixed(weight) => weight,
                 Factor::Recorded { node, densities } => match tape.values[node as usize] {
                     log if log < f64::INFINITY => Weight::from_log(log, densities),
-                    _ => return decline("some values of its continuous choices give a distribution invalid parameters"),
+                    _ => {
+                        return decline("some values of its continuous choices give a distribution invalid parameters");
+                    }
                 },
             });
         }
@@ -242,7 +263,8 @@ impl Circuit {
                 Node::Sum(first) if self.terms(first).nth(1).is_none() => pending.extend(self.terms(first)),
                 Node::Sum(first) => {
                     let share = |term: u32| weights.nodes[term as usize].ratio(weights.nodes[node as usize]);
-                    let mut possible = self.terms(first).map(|term| (term, share(term))).filter(|(_, share)| *share > 0.0);
+                    let mut possible =
+                        self.terms(first).map(|term| (term, share(term))).filter(|(_, share)| *share > 0.0);
                     let chosen = match rng.as_deref_mut() {
                         // Of equals, the oldest, which does not lead round a cycle.
                         None => possible.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(term, _)| term),

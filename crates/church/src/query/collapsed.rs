@@ -5,13 +5,13 @@ use std::ops::Add;
 
 use polya_dist::{Rng, draw};
 
+use super::Query;
 use super::chart::{self, Chart, Goal};
 use super::circuit::{Derivation, Weights};
 use super::exact::unsatisfiable;
 use super::mh::{Chain, Effort};
 use super::parameters::{Parameters, redraw_all};
 use super::weight::Weight;
-use super::Query;
 use crate::error::{Result, decline};
 use crate::machine::Machine;
 use crate::value::Value;
@@ -51,7 +51,8 @@ impl Collapsed {
     pub fn describe(&self) -> String {
         let (all, conjugate) = (self.chart.tape.parameters.len(), self.parameters.conjugate());
         let discrete = format!("drawn exactly from a chart ({})", self.chart.summary());
-        let continuous = format!("continuous choices: {conjugate} drawn from exact conditionals, {} slice sampled", all - conjugate);
+        let continuous =
+            format!("continuous choices: {conjugate} drawn from exact conditionals, {} slice sampled", all - conjugate);
         match (all, self.chart.circuit.has_alternatives()) {
             (0, _) => format!("independent samples, {discrete}"),
             (_, true) => format!("discrete choices {discrete}; {continuous}"),
@@ -102,7 +103,8 @@ impl Collapsed {
         }
         let tape = &self.chart.tape;
         let affordable = MOST_WORK / (2 * self.chart.circuit.size() + self.parameters.cost(tape));
-        let is_independent = !self.chart.circuit.has_alternatives() && self.parameters.conjugate() == tape.parameters.len();
+        let is_independent =
+            !self.chart.circuit.has_alternatives() && self.parameters.conjugate() == tape.parameters.len();
         let wanted = if is_independent { 1 } else { 1 + effort.lag / STEPS_IN_A_SWEEP };
         self.sweeps = wanted.min(affordable / effort.samples.max(1)).max(1);
         let length = if is_independent { 1 } else { (effort.samples * self.sweeps / 20).max(30) };

@@ -31,9 +31,11 @@ pub(super) fn distribution(m: &mut Machine, query: &Query) -> Result<Value> {
     let (mut chart, weights) = evaluated(m, query, Goal::Distribution, Weight::add)?;
     let total = chart.total(&weights);
     chart.values.retain(|_| !total.is_zero());
-    let index = |value: &Value| value.as_number().filter(|x| *x >= 0.0 && x.fract() == 0.0).map_or(u64::MAX, |x| x as u64);
+    let index =
+        |value: &Value| value.as_number().filter(|x| *x >= 0.0 && x.fract() == 0.0).map_or(u64::MAX, |x| x as u64);
     chart.values.sort_by_key(|(value, _)| index(value));
-    let probabilities = Value::list(chart.values.iter().map(|(_, node)| Value::Num(weights.nodes[*node as usize].ratio(total))));
+    let probabilities =
+        Value::list(chart.values.iter().map(|(_, node)| Value::Num(weights.nodes[*node as usize].ratio(total))));
     Ok(Value::list([Value::list(chart.values.into_iter().map(|(value, _)| value)), probabilities]))
 }
 

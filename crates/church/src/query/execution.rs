@@ -74,7 +74,9 @@ pub(super) fn execute(
                 }
                 let position = first + choices.len();
                 if position == m.settings.limits.depth {
-                    let message = format!("runaway recursion: one execution makes more than {position} random choices. Raise --max-depth if that is meant");
+                    let message = format!(
+                        "runaway recursion: one execution makes more than {position} random choices. Raise --max-depth if that is meant"
+                    );
                     return Err(locate(limit_error(message), &state));
                 }
                 let Some(choice) = (!weight.is_zero()).then(|| choose(position, draw)).flatten() else { break None };
@@ -122,7 +124,8 @@ impl<'c> Finder<'c> {
             *self.index.get_or_insert_with(build).get(&draw.address)?
         };
         self.next = at + 1;
-        let size = |draw: &Draw| draw.law.family.is_continuous().then(|| draw.law.weights.as_ref().map(|w| w.values.len()));
+        let size =
+            |draw: &Draw| draw.law.family.is_continuous().then(|| draw.law.weights.as_ref().map(|w| w.values.len()));
         Some(&choices[at]).filter(|old| old.draw.law.family == draw.law.family && size(&old.draw) == size(draw))
     }
 }

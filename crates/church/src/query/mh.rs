@@ -49,7 +49,13 @@ fn collect(m: &mut Machine, query: &Query, chain: &mut dyn Chain, count: usize, 
 }
 
 /// The samples, and the chain that gave them.
-fn run(m: &mut Machine, query: &Query, effort: Effort, scored: bool, rng: &mut Rng) -> Result<(Vec<Value>, Box<dyn Chain>)> {
+fn run(
+    m: &mut Machine,
+    query: &Query,
+    effort: Effort,
+    scored: bool,
+    rng: &mut Rng,
+) -> Result<(Vec<Value>, Box<dyn Chain>)> {
     let collapsed = |m: &mut Machine| {
         let mut chain = Collapsed::new(m, query, rng)?;
         chain.warm_up(m, effort, rng)?;
@@ -73,7 +79,13 @@ pub(super) fn samples(m: &mut Machine, query: &Query, effort: Effort, scored: bo
 }
 
 /// The next sample of a chain that lives from one call to the next.
-pub(super) fn continued(m: &mut Machine, query: &Query, effort: Effort, kept: &mut Option<Sampler>, rng: &mut Rng) -> Result<Value> {
+pub(super) fn continued(
+    m: &mut Machine,
+    query: &Query,
+    effort: Effort,
+    kept: &mut Option<Sampler>,
+    rng: &mut Rng,
+) -> Result<Value> {
     if let Some(Sampler::Chain(chain)) = kept {
         match collect(m, query, chain.as_mut(), effort.samples, rng) {
             Err(signal) if matches!(*signal, Signal::Decline(_)) => {}

@@ -40,7 +40,10 @@ pub(crate) enum Reply {
     /// Values and probabilities for the enclosing enumeration to choose among.
     Distribution(Value),
     /// The caller must make this call of its own memoised function, and then ask again.
-    DrawFirst { memo: Value, arguments: Value },
+    DrawFirst {
+        memo: Value,
+        arguments: Value,
+    },
 }
 
 enum Sampler {
@@ -131,7 +134,13 @@ fn predict(m: &mut Machine, mut state: State, rng: &mut Rng, known: impl Fn(&Dra
 }
 
 /// Runs with choices from the prior until the weight changes, a want is met or the conditions end.
-fn advance(m: &mut Machine, query: &Query, state: &mut State, weight: &mut Weight, rng: &mut Rng) -> Result<Option<Ending>> {
+fn advance(
+    m: &mut Machine,
+    query: &Query,
+    state: &mut State,
+    weight: &mut Weight,
+    rng: &mut Rng,
+) -> Result<Option<Ending>> {
     loop {
         match m.run(state)? {
             Event::Done(value) => return Ok(Some(Ending::Value(m.export(&value, &state.world)?))),
@@ -322,7 +331,9 @@ pub(crate) fn answer(m: &mut Machine, caller: &State, request: &Value) -> Result
         _ => run_once(m, caller, kind, body, &settings).map(Reply::Value),
     };
     match reply.map_err(|signal| *signal) {
-        Err(Signal::OuterDraw { level, memo, arguments }) if level == m.level() => Ok(Reply::DrawFirst { memo, arguments }),
+        Err(Signal::OuterDraw { level, memo, arguments }) if level == m.level() => {
+            Ok(Reply::DrawFirst { memo, arguments })
+        }
         reply => reply.map_err(Box::new),
     }
 }

@@ -65,7 +65,9 @@ fn log_prior(tape: &Tape, index: usize) -> f64 {
     let numbers = tape.numbers(parameter.params);
     match parameter.alphas {
         Some(alphas) if tape.total(alphas) > 0.0 => dirichlet_log_prior(tape.elements(alphas), &parameter.coordinates),
-        None if parameter.family.objection(numbers).is_none() => parameter.family.log_prior(parameter.coordinates[0], numbers),
+        None if parameter.family.objection(numbers).is_none() => {
+            parameter.family.log_prior(parameter.coordinates[0], numbers)
+        }
         _ => f64::NEG_INFINITY,
     }
 }
@@ -124,7 +126,8 @@ impl Parameters {
                 return decline("its continuous choices have too many dependencies to record");
             }
             dependents.sort_unstable();
-            let child = |&node: &u32| if let Op::Prior(child) = tape.ops[node as usize] { Some(child as usize) } else { None };
+            let child =
+                |&node: &u32| if let Op::Prior(child) = tape.ops[node as usize] { Some(child as usize) } else { None };
             sites.push(Site {
                 children: dependents.iter().filter_map(child).collect(),
                 is_conjugate: is_conjugate(tape, index, &dependents),
@@ -186,7 +189,9 @@ impl Parameters {
         tape.publish(index);
         for &node in &self.sites[index].dependents {
             match (tape.ops[node as usize], self.counts[node as usize]) {
-                (Op::Prior(child), _) if self.sites[child as usize].is_conjugate => total += self.log_marginal(tape, child as usize),
+                (Op::Prior(child), _) if self.sites[child as usize].is_conjugate => {
+                    total += self.log_marginal(tape, child as usize)
+                }
                 (Op::Prior(child), _) => total += log_prior(tape, child as usize),
                 (Op::Factor(_) | Op::Pick { .. } | Op::Density { .. } | Op::DirichletDensity { .. }, 0) => {}
                 (_, 0) => tape.update(node),
@@ -216,7 +221,8 @@ impl Parameters {
         let mut low = -width * draw::uniform(rng);
         let mut high = low + width;
         let left_steps = uniform_index(MOST_STEPS_OUT, rng);
-        for (edge, step, steps) in [(&mut low, -width, left_steps), (&mut high, width, MOST_STEPS_OUT - 1 - left_steps)] {
+        for (edge, step, steps) in [(&mut low, -width, left_steps), (&mut high, width, MOST_STEPS_OUT - 1 - left_steps)]
+        {
             for _ in 0..steps {
                 if density(*edge) <= floor {
                     break;

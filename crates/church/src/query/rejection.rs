@@ -35,7 +35,15 @@ pub(super) struct Rejector {
 impl Rejector {
     pub fn new(query: &Query) -> Rejector {
         let bounded = !query.is_unbounded();
-        Rejector { chart: None, tried_chart: false, bounded, tries: 0, positive: 0, heaviest: Weight::ZERO, total: Weight::ZERO }
+        Rejector {
+            chart: None,
+            tried_chart: false,
+            bounded,
+            tries: 0,
+            positive: 0,
+            heaviest: Weight::ZERO,
+            total: Weight::ZERO,
+        }
     }
 
     pub fn has_learned(&self) -> bool {
@@ -43,10 +51,12 @@ impl Rejector {
     }
 
     fn chance_of_accepting(&mut self, weight: Weight) -> f64 {
-        (self.positive, self.heaviest, self.total) = (self.positive + 1, self.heaviest.max(weight), self.total + weight);
+        (self.positive, self.heaviest, self.total) =
+            (self.positive + 1, self.heaviest.max(weight), self.total + weight);
         let is_hopeless = self.tries > TRIES_BEFORE_BOUND && self.positive > PILOT.0 && self.total.log() < -3.0;
         self.bounded &= weight.densities == 0 && weight.log() <= 0.0 && !is_hopeless;
-        let is_ready = (self.positive >= PILOT.0 || self.tries >= 100 * PILOT.0) && self.total.ratio(self.heaviest) >= PILOT.1;
+        let is_ready =
+            (self.positive >= PILOT.0 || self.tries >= 100 * PILOT.0) && self.total.ratio(self.heaviest) >= PILOT.1;
         match (self.bounded, is_ready) {
             (true, _) => weight.ratio(Weight::ONE),
             (false, true) => weight.ratio(self.heaviest) / HEADROOM,

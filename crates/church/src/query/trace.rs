@@ -14,9 +14,9 @@
 use polya_dist::{Rng, draw};
 use rustc_hash::FxHashMap;
 
+use super::Query;
 use super::execution::{Checkpoint, Choice, Execution, Finder, beginning, execute, search};
 use super::mh::{Chain, Effort};
-use super::Query;
 use crate::error::Result;
 use crate::law::{Family, Point, normalise_logs, uniform_index};
 use crate::machine::{Machine, Mode};
@@ -77,7 +77,16 @@ impl Trace {
         let current = search(m, query, rng)?;
         let continuous = (0..current.choices.len()).filter(|&at| is_continuous(&current.choices[at])).collect();
         let drifts = FxHashMap::default();
-        let mut trace = Trace { current, continuous, drifts, adapts: true, spacing: u64::MAX, lag: effort.lag, scored, moves: (0, 0) };
+        let mut trace = Trace {
+            current,
+            continuous,
+            drifts,
+            adapts: true,
+            spacing: u64::MAX,
+            lag: effort.lag,
+            scored,
+            moves: (0, 0),
+        };
         let total = effort.samples.saturating_mul(effort.lag);
         let steps = (total / 5).max(100 * trace.current.choices.len()).clamp(300, total.max(3_000));
         let calls = m.calls;
@@ -101,7 +110,8 @@ impl Trace {
         match (&choice.point, &law.weights) {
             (Point::Many(logs), Some(alphas)) => {
                 let (mut logs, component) = (logs.to_vec(), uniform_index(logs.len(), rng));
-                let stride = if draw::uniform(rng) < 0.3 { alphas.values[component].recip().clamp(1.0, 1e6) } else { 1.0 };
+                let stride =
+                    if draw::uniform(rng) < 0.3 { alphas.values[component].recip().clamp(1.0, 1e6) } else { 1.0 };
                 logs[component] += step * stride;
                 normalise_logs(&mut logs);
                 Point::Many(logs.into())
@@ -116,7 +126,9 @@ impl Trace {
             // Always drawing a different value would make the chain periodic.
             _ if draw::uniform(rng) < if is_continuous(choice) { 0.15 } else { 0.4 } => None,
             _ if is_continuous(choice) => Some(self.drift(choice, rng)),
-            (Family::Binomial | Family::Poisson, _) => Some(Point::One(old + if draw::uniform(rng) < 0.5 { 1.0 } else { -1.0 })),
+            (Family::Binomial | Family::Poisson, _) => {
+                Some(Point::One(old + if draw::uniform(rng) < 0.5 { 1.0 } else { -1.0 }))
+            }
             (_, Some(options @ 2..)) => {
                 let other = draw.option(uniform_index(options - 1, rng));
                 Some(Point::One(if other == old { draw.option(options - 1) } else { other }))
@@ -124,7 +136,11 @@ impl Trace {
             _ => None,
         };
         match symmetric {
-            Some(point) => Proposal { log_ratio: draw.log_prior(&point) - choice.log_prior, point, is_drift: is_continuous(choice) },
+            Some(point) => Proposal {
+                log_ratio: draw.log_prior(&point) - choice.log_prior,
+                point,
+                is_drift: is_continuous(choice),
+            },
             None => Proposal { point: draw.sample(rng), log_ratio: 0.0, is_drift: false },
         }
     }
@@ -135,7 +151,9 @@ impl Trace {
             return Ok(());
         }
         let site = match self.continuous.len() {
-            continuous @ 1.. if draw::uniform(rng) < CONTINUOUS_SHARE => self.continuous[uniform_index(continuous, rng)],
+            continuous @ 1.. if draw::uniform(rng) < CONTINUOUS_SHARE => {
+                self.continuous[uniform_index(continuous, rng)]
+            }
             _ => uniform_index(count, rng),
         };
         let refresh = match draw::uniform(rng) {
@@ -147,7 +165,9 @@ impl Trace {
         let (address, proposal) = (old.draw.address, self.propose(old, rng));
         let adapts = self.adapts && proposal.is_drift && matches!(refresh, Refresh::None);
         let is_idle = proposal.point == old.point && !matches!(refresh, Refresh::Share(_));
-        let accepted = !is_idle && proposal.log_ratio > f64::NEG_INFINITY && self.attempt(m, query, site, proposal, refresh, rng)?;
+        let accepted = !is_idle
+            && proposal.log_ratio > f64::NEG_INFINITY
+            && self.attempt(m, query, site, proposal, refresh, rng)?;
         self.moves = (self.moves.0 + u64::from(accepted), self.moves.1 + 1);
         if adapts {
             let (log, times) = self.drifts.entry(address).or_default();
@@ -176,8 +196,13 @@ impl Trace {
         let proposed = execute(m, query, from, self.spacing, |position, draw| {
             if position <= site {
                 // Only state outside the query can make the same choices lead somewhere else.
-                let same = Some(&old[position]).filter(|same| same.draw.address == draw.address && same.draw.law.is_same(&draw.law))?;
-                return Some(if position < site { Choice { draw, ..same.clone() } } else { Choice::at(draw, proposal.point.clone(), level) });
+                let same = Some(&old[position])
+                    .filter(|same| same.draw.address == draw.address && same.draw.law.is_same(&draw.law))?;
+                return Some(if position < site {
+                    Choice { draw, ..same.clone() }
+                } else {
+                    Choice::at(draw, proposal.point.clone(), level)
+                });
             }
             let kept = later.find(&draw).and_then(|old| {
                 let is_same = old.draw.law.is_same(&draw.law) && old.draw.allowed == draw.allowed;
@@ -210,7 +235,8 @@ impl Trace {
             return Ok(false);
         }
         self.continuous.truncate(continuous_before);
-        self.continuous.extend((first..).zip(&proposed.choices).filter(|(_, choice)| is_continuous(choice)).map(|(at, _)| at));
+        self.continuous
+            .extend((first..).zip(&proposed.choices).filter(|(_, choice)| is_continuous(choice)).map(|(at, _)| at));
         self.current.choices.splice(first.., proposed.choices);
         self.current.checkpoints.splice(valid.., proposed.checkpoints);
         (self.current.weight, self.current.ending) = (proposed.weight, proposed.ending);

@@ -58,10 +58,9 @@ impl Expr {
             Kind::Lambda(lambda) => (&[], Some(&lambda.body)),
             Kind::Call(parts) | Kind::Block(parts) => (parts, None),
             Kind::QueryBody(statements, value) => (statements, Some(value)),
-            Kind::Define(_, inner)
-            | Kind::DefineGlobal(_, inner)
-            | Kind::Condition(inner)
-            | Kind::Eval(inner, _) => (&[], Some(inner)),
+            Kind::Define(_, inner) | Kind::DefineGlobal(_, inner) | Kind::Condition(inner) | Kind::Eval(inner, _) => {
+                (&[], Some(inner))
+            }
         };
         many.iter().chain(one)
     }

@@ -17,9 +17,7 @@ impl Expander<'_> {
             Shape::Literal(value) => return Ok(constant(value.clone(), span)),
             Shape::List(items) => match &items[..] {
                 [] => return Ok(constant(Value::Nil(span.start + 1), span)),
-                [front @ .., dot, tail] if dot.name() == Some(".") && !front.is_empty() => {
-                    (front, self.quoted(tail)?)
-                }
+                [front @ .., dot, tail] if dot.name() == Some(".") && !front.is_empty() => (front, self.quoted(tail)?),
                 items => (items, constant(Value::Nil(0), span)),
             },
         };

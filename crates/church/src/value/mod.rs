@@ -38,14 +38,21 @@ pub(crate) enum Value {
     Num(f64),
     /// A number that varies continuously with a random choice of the query at `level`.
     /// `node` is its place on the tape, or 0 when no tape is being recorded.
-    Real { x: f64, node: u32, level: Level },
+    Real {
+        x: f64,
+        node: u32,
+        level: Level,
+    },
     /// The empty list. `eq?` knows a quoted one by its number; computed ones have 0.
     Nil(u32),
     Builtin(&'static Builtin),
     /// In a pattern, anything at all; in a memo table, a forgotten entry. Programs never see it.
     Blank,
     /// Stands for every result of a tabulated procedure that has too many to tell apart.
-    Hidden { source: u32, level: Level },
+    Hidden {
+        source: u32,
+        level: Level,
+    },
     Str(Rc<Text>),
     Pair(Rc<Pair>),
     Closure(Rc<Closure>),
@@ -137,10 +144,7 @@ impl Value {
         Value::list_onto(items, NIL)
     }
 
-    pub fn list_onto(
-        items: impl IntoIterator<Item = Value, IntoIter: DoubleEndedIterator>,
-        tail: Value,
-    ) -> Value {
+    pub fn list_onto(items: impl IntoIterator<Item = Value, IntoIter: DoubleEndedIterator>, tail: Value) -> Value {
         items.into_iter().rev().fold(tail, |tail, head| Value::cons(head, tail))
     }
 
@@ -327,9 +331,7 @@ impl PartialEq for Value {
     #[inline]
     fn eq(&self, other: &Value) -> bool {
         match (self, other) {
-            (Value::Pair(a), Value::Pair(b)) => {
-                Rc::ptr_eq(a, b) || (a.hash == b.hash && self.same_structure(other))
-            }
+            (Value::Pair(a), Value::Pair(b)) => Rc::ptr_eq(a, b) || (a.hash == b.hash && self.same_structure(other)),
             (Value::Closure(_), Value::Closure(_)) => self.same_structure(other),
             _ => self.same_atom(other),
         }

@@ -79,7 +79,9 @@ impl Counts {
             let part = self.weights[cell] + gain * f64::from(self.cells[cell]);
             let whole = self.total_weights[vector] + gain * f64::from(self.totals[vector]);
             if times <= MOST_MULTIPLIED {
-                (0..times).map(|made| gain * f64::from(made)).for_each(|more| product *= (part + more) / (whole + more));
+                (0..times)
+                    .map(|made| gain * f64::from(made))
+                    .for_each(|more| product *= (part + more) / (whole + more));
             } else if gain == 0.0 {
                 log += f64::from(times) * (part / whole).ln();
             } else {

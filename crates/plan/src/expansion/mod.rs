@@ -177,7 +177,9 @@ impl Expander<'_> {
         let as_unknown = |&(atom, coefficient): &(Term, Term)| Some((self.graph.as_unknown(atom)?, coefficient));
         match affine.parts.iter().map(as_unknown).collect() {
             _ if affine.parts.is_empty() => {}
-            Some(parts) => self.rows.push(Row { weight: scale.by(-2.0).term(self.graph), offset: affine.offset, parts }),
+            Some(parts) => {
+                self.rows.push(Row { weight: scale.by(-2.0).term(self.graph), offset: affine.offset, parts })
+            }
             None => self.multiply_out(&affine, &affine, scale)?,
         }
         Some(())

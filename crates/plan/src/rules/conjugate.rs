@@ -103,9 +103,12 @@ impl Table {
             let (row, column) = (position % size, position / size);
             let rate = match row < column {
                 true => self.parameters[start + column + row * size],
-                false => {
-                    coefficients.take(graph, Basis::Power(cell, Term::ONE), 0.0, if row == column { -2.0 } else { -1.0 })
-                }
+                false => coefficients.take(
+                    graph,
+                    Basis::Power(cell, Term::ONE),
+                    0.0,
+                    if row == column { -2.0 } else { -1.0 },
+                ),
             };
             self.parameters.push(rate);
         }

@@ -89,7 +89,8 @@ impl Normal {
             writer.add([(cell, weight)], coefficient);
         }
         let (form, coefficients) = writer.finish();
-        let ranged = |&id: &UnknownId| (id, network.unknowns()[id as usize].lower, network.unknowns()[id as usize].upper);
+        let ranged =
+            |&id: &UnknownId| (id, network.unknowns()[id as usize].lower, network.unknowns()[id as usize].upper);
         let block = NormalBlock::new(form, &unknowns.iter().map(ranged).collect::<Vec<_>>());
         Some(Normal { block, coefficients, is_diagonal: edges.is_empty() })
     }

@@ -31,7 +31,8 @@ pub fn add_kernel(planner: &mut Planner, gaussian: Gaussian, coefficients: &[Ter
     let marks = planner.marks(&[&scales[..], &indicators].concat());
     let mut coordinates = Coordinates::new(planner, &scales);
     let (graph, mut density) = (&mut planner.network.graph, Sum::default());
-    for (weight, part) in graph.parts(total).1.filter(|part| marks.has(part.1)).collect::<Vec<_>>() {
+    let parts: Vec<_> = graph.parts(total).1.filter(|part| marks.has(part.1)).collect();
+    for (weight, part) in parts {
         density.add(weight, coordinates.substitution.apply(graph, part));
     }
     coordinates.log_jacobians.iter().for_each(|part| density.add(1.0, part.0));
@@ -85,7 +86,11 @@ fn indicators(planner: &mut Planner, read: &[UnknownId], cost: f64) -> Vec<Unkno
         return Vec::new();
     }
     if indicators.len() as f64 * cost > MOST_FLIP_WORK {
-        planner.decline(SPIKE_SLAB.name, &indicators, "a factorisation of the normal block for each would cost too much");
+        planner.decline(
+            SPIKE_SLAB.name,
+            &indicators,
+            "a factorisation of the normal block for each would cost too much",
+        );
         return Vec::new();
     }
     indicators

@@ -5,10 +5,10 @@ mod collapse;
 mod conjugate;
 mod eliminate;
 mod exchange;
+pub mod field;
 mod gaussian;
 mod gibbs;
 mod marginal;
-pub mod field;
 mod noncentre;
 mod nuts;
 mod predictive;
@@ -24,7 +24,18 @@ pub struct Rule {
     pub summary: &'static str,
 }
 
-pub const RULES: &[Rule] = &[censoring::RULE, collapse::RULE, eliminate::RULE, eliminate::SUM_OUT, conjugate::RULE, gaussian::RULE, marginal::RULE, marginal::SPIKE_SLAB, nuts::RULE, noncentre::RULE];
+pub const RULES: &[Rule] = &[
+    censoring::RULE,
+    collapse::RULE,
+    eliminate::RULE,
+    eliminate::SUM_OUT,
+    conjugate::RULE,
+    gaussian::RULE,
+    marginal::RULE,
+    marginal::SPIKE_SLAB,
+    nuts::RULE,
+    noncentre::RULE,
+];
 
 /// The rules that optimisation shares with sampling. They leave the marginal density of the parameters.
 pub fn remove(planner: &mut Planner) -> Result<(), Fault> {

@@ -24,7 +24,8 @@ pub(super) fn warn(warnings: &[Warning]) {
 }
 
 pub(super) fn write_file(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
-    let written = File::create(path).map(BufWriter::new).and_then(|mut file| write(&mut file).and_then(|()| file.flush()));
+    let written =
+        File::create(path).map(BufWriter::new).and_then(|mut file| write(&mut file).and_then(|()| file.flush()));
     written.map_err(Error::file("write", path))
 }
 
@@ -36,7 +37,8 @@ pub(super) struct Output {
 impl Output {
     /// Prints the result in the form that was asked for.
     pub fn result<T: Serialize>(self, text: impl FnOnce() -> String, document: impl FnOnce() -> T) -> Result<()> {
-        let text = if self.json { serde_json::to_string(&document()).expect("results are plain data") + "\n" } else { text() };
+        let text =
+            if self.json { serde_json::to_string(&document()).expect("results are plain data") + "\n" } else { text() };
         let mut out = io::stdout().lock();
         match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
             // The reader, such as `head`, has seen enough.
@@ -79,7 +81,8 @@ impl Output {
             fit.seed()
         );
         let table = summary.map(|summary| move || if is_full { summary.full_table() } else { summary.to_string() });
-        let document = Document { status: fit.status(), seed: fit.seed(), chains, draws, warmup, thin: fit.thin(), summary };
+        let document =
+            Document { status: fit.status(), seed: fit.seed(), chains, draws, warmup, thin: fit.thin(), summary };
         self.result(|| table.map_or_else(String::new, |table| heading + "\n" + &table()), || document)?;
         if let Some(summary) = summary {
             summary.notes().iter().for_each(|note| remark(format_args!("note: {note}")));

@@ -64,7 +64,8 @@ pub(super) fn check(CheckArgs { model, start, strict }: CheckArgs, output: Outpu
     let (settings, model) = (start.settings(model.seed)?, model.compile(model.seed.unwrap_or(0))?);
     model.check(&settings)?;
     let plan = model.plan();
-    let (unknowns, observed) = (plan.network().unknowns().len(), plan.network().sites().filter(|of| of.1.observed).count());
+    let (unknowns, observed) =
+        (plan.network().unknowns().len(), plan.network().sites().filter(|of| of.1.observed).count());
     let additions = model.additions();
     let text = || {
         let verdict = match (strict, additions.len()) {
@@ -74,7 +75,8 @@ pub(super) fn check(CheckArgs { model, start, strict }: CheckArgs, output: Outpu
         };
         format!("{} is sound: {} unknown and {} observed.\n{verdict}", model.name(), count(unknowns), count(observed))
     };
-    let document = || json!({"unknowns": unknowns, "observed": observed, "notes": model.notes(), "additions": additions});
+    let document =
+        || json!({"unknowns": unknowns, "observed": observed, "notes": model.notes(), "additions": additions});
     output.result(text, document)?;
     Ok(if strict && !additions.is_empty() { FAULT } else { 0 })
 }

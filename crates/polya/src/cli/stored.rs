@@ -44,7 +44,9 @@ pub(super) fn compare(CompareArgs { runs, pointwise }: &CompareArgs, output: Out
     let comparison = Comparison::new(&names.iter().map(AsRef::as_ref).zip(&fits).collect::<Vec<_>>())?;
     for (run, fit) in runs.iter().zip(&fits).filter(|_| *pointwise) {
         let draws = fit.log_likelihood()?;
-        write_file(&run.join("log-likelihood.csv"), |file| draws.write_csv(draws.chains().map(|(_, rows)| rows), file))?;
+        write_file(&run.join("log-likelihood.csv"), |file| {
+            draws.write_csv(draws.chains().map(|(_, rows)| rows), file)
+        })?;
     }
     output.result(|| comparison.to_string(), || &comparison)?;
     warn(comparison.warnings());

@@ -28,7 +28,8 @@ impl Watch {
     pub fn new() -> Watch {
         let stop = Arc::new(AtomicBool::new(false));
         // The first signal stops the run cleanly, and a second ends the process at once.
-        let catch = |signal| [flag::register_conditional_default(signal, stop.clone()), flag::register(signal, stop.clone())];
+        let catch =
+            |signal| [flag::register_conditional_default(signal, stop.clone()), flag::register(signal, stop.clone())];
         // Without a handler a signal kills the process, and the run goes on from its last checkpoint.
         let _ = [SIGINT, SIGTERM].map(catch);
         Watch { stop, began: Instant::now(), bar: None, is_warming_up: None }

@@ -77,7 +77,11 @@ impl Manifest {
     pub fn read(folder: &Folder) -> Result<Manifest> {
         let manifest: Manifest = folder.read_manifest()?;
         let StoredSettings { chains, draws, .. } = &manifest.settings;
-        if manifest.checksum != manifest.identity() || *draws == 0 || chains.is_empty() || !chains.is_sorted_by(|a, b| a < b) {
+        if manifest.checksum != manifest.identity()
+            || *draws == 0
+            || chains.is_empty()
+            || !chains.is_sorted_by(|a, b| a < b)
+        {
             let fault = "its model or settings have been changed since it was written";
             return Err(StoreError::damaged(&folder.path().join("run.json"), fault).into());
         }

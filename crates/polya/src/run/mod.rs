@@ -71,7 +71,13 @@ impl Crew {
 
 impl Manifest {
     /// The manifest of a new run, and the numbers of its stored unknowns.
-    fn new(model: &Model, settings: &Settings, seed: u64, chains: Vec<u64>, selection: &Selection) -> (Self, Vec<UnknownId>) {
+    fn new(
+        model: &Model,
+        settings: &Settings,
+        seed: u64,
+        chains: Vec<u64>,
+        selection: &Selection,
+    ) -> (Self, Vec<UnknownId>) {
         let (stored, ids) = model.sampled();
         let stride = (8 * ids.len() * settings.draws.min(PLANNED_DRAWS)).div_ceil(TRAIL_BYTES).max(1);
         let Settings { warmup, draws, thin, until_ess, .. } = *settings;
@@ -114,7 +120,8 @@ impl Run {
         let selection = model.select(&settings.monitors)?;
         let numbers = starts.iter().map(|(number, _)| *number).collect();
         let (manifest, stored) = Manifest::new(model, settings, seed, numbers, &selection);
-        let mut run = Run::new(model, manifest, stored, starts, Crew::new(model, settings.threads, settings.checkpoint_every));
+        let mut run =
+            Run::new(model, manifest, stored, starts, Crew::new(model, settings.threads, settings.checkpoint_every));
         (run.max_time, run.orders.checkpoint_every) = (settings.max_time, settings.checkpoint_every);
         if !settings.keeps_trail && settings.out.is_none() {
             run.orders.stride = None;
@@ -186,7 +193,8 @@ impl Run {
         }
         let model = Model::from_recipe(manifest.design.model.clone(), data)?;
         let (terms, stored) = (model.terms_of(&manifest.design.columns)?, model.unknowns_of(&manifest.design.stored)?);
-        let mut run = Run::new(&model, manifest, stored, starts, Crew::new(&model, resume.threads, resume.checkpoint_every));
+        let mut run =
+            Run::new(&model, manifest, stored, starts, Crew::new(&model, resume.threads, resume.checkpoint_every));
         (run.max_time, run.orders.checkpoint_every) = (resume.max_time, resume.checkpoint_every);
         let samplers = run.take_up(&logs, observer)?;
         run.enlist(samplers, logs, &terms);

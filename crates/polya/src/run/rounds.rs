@@ -33,7 +33,11 @@ impl Run {
             if let Some(status) = stop {
                 self.draw_level()?;
                 let is_done = self.counts().all(|count| count == self.manifest.settings.draws);
-                return Ok(if is_done && self.manifest.settings.until_ess.is_none() { Status::Finished } else { status });
+                return Ok(if is_done && self.manifest.settings.until_ess.is_none() {
+                    Status::Finished
+                } else {
+                    status
+                });
             }
             let Some(draws) = self.draws_wanted()? else { return Ok(Status::Finished) };
             if deadline.is_none() && !self.has_room(draws) {

@@ -125,7 +125,8 @@ impl Sampler {
     /// Ends the warm-up if it has had its length, or with none given, if the samplers are tuned.
     #[inline]
     pub fn end_warmup_if_due(&mut self, length: Option<usize>) {
-        if !self.tally.is_warm && length.map_or_else(|| self.is_adapted(), |length| self.tally.warmup >= length as u64) {
+        if !self.tally.is_warm && length.map_or_else(|| self.is_adapted(), |length| self.tally.warmup >= length as u64)
+        {
             self.chain.finish_adaptation();
             self.tally.is_warm = true;
         }

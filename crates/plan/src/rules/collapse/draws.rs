@@ -47,7 +47,8 @@ impl Draws {
         for id in planner.with_role(Role::Open).filter(|&id| network.unknowns()[id as usize].discrete) {
             let unknown = network.unknowns()[id as usize];
             let site = network.site(unknown.site);
-            if site.bounds.is_none() && (site.law == Law::Array(ArrayFamily::Categorical) || has_two_categories(&site)) {
+            if site.bounds.is_none() && (site.law == Law::Array(ArrayFamily::Categorical) || has_two_categories(&site))
+            {
                 found.label_numbers[id as usize] = found.labels.len() as u32;
                 let (least, count) = (unknown.lower as u32, (unknown.upper - unknown.lower) as u32 + 1);
                 found.labels.push(Label { id, least, count });

@@ -84,7 +84,9 @@ fn vector(network: &mut Network, prior: Option<SiteId>, weights: &[Term]) -> Vec
     let kind = match value {
         None => VectorKind::Given,
         Some(value) if let Some(id) = graph.as_unknown(value) => VectorKind::Beta(id),
-        Some(list) => VectorKind::Dirichlet(graph.operands(list).iter().map(|&share| graph.as_unknown(share)).collect()),
+        Some(list) => {
+            VectorKind::Dirichlet(graph.operands(list).iter().map(|&share| graph.as_unknown(share)).collect())
+        }
     };
     let first = graph.unknown_count() as UnknownId;
     if !weights.iter().all(|weight| weight.is_constant()) {

@@ -69,7 +69,8 @@ fn add_sweep(planner: &mut Planner, survey: &Survey, posterior: Posterior, mut u
     let warmup = if updates.iter().filter(|entry| is_normal(entry)).count() > 1 { WARMUP.1 } else { WARMUP.0 };
     planner.least_warmup = planner.least_warmup.max(warmup);
     updates.sort_by_key(is_normal);
-    let scales: Vec<&Block> = taken().filter(|entry| !matches!(entry.1, Kind::Normal(_))).map(|entry| entry.0).collect();
+    let scales: Vec<&Block> =
+        taken().filter(|entry| !matches!(entry.1, Kind::Normal(_))).map(|entry| entry.0).collect();
     for (unknowns, update) in updates {
         match update {
             Update::Table(table) => {

@@ -81,9 +81,8 @@ impl Survey {
             }
         }
         normal.iter().for_each(|&i| self.kinds[i] = Kind::Normal(i));
-        let is_truncated = |block: &Block| {
-            block.sites.len() > MOST_TRUNCATED && planner.network.site(block.sites[0]).bounds.is_some()
-        };
+        let is_truncated =
+            |block: &Block| block.sites.len() > MOST_TRUNCATED && planner.network.site(block.sites[0]).bounds.is_some();
         normal.retain(|&i| planner.allows(gaussian::RULE.name) && !is_truncated(&self.blocks[i]));
         normal.sort_by_key(|&i| std::cmp::Reverse(self.blocks[i].unknowns.len()));
         while normal.len() > 1 {
