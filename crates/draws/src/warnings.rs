@@ -27,6 +27,14 @@ pub enum WarningKind {
     FewDraws,
     HighParetoK,
     UnreliableWaic,
+    /// The method is not exact, however long it runs.
+    Approximation,
+    /// A search did not reach a mode.
+    NotConverged,
+    /// A mode is one of a whole ridge.
+    NotIdentified,
+    /// A mode is at the end of a range.
+    Boundary,
     /// From the compiler or a sampler.
     Other,
 }

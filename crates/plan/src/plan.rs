@@ -50,11 +50,6 @@ impl Plan {
         Plan { state_len: planner.network.graph.unknown_count(), planner, replicates: Vec::new() }
     }
 
-    /// Whether the draws follow a pseudo-likelihood, and so are not from the model's posterior.
-    pub fn uses_pseudo_likelihood(&self) -> bool {
-        !self.planner.fields.pseudo.is_empty()
-    }
-
     pub fn network(&self) -> &Network {
         &self.planner.network
     }

@@ -45,29 +45,32 @@ pub fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
 
 impl Model {
     pub fn explain(&self) -> Explanation {
-        let model = self.relations();
-        let line_ends: Vec<usize> = model.source.text.match_indices('\n').map(|(at, _)| at).collect();
-        let method = |step: &polya_plan::Step| {
-            let mut relations: Vec<_> = step.relations.iter().map(|&id| &model.relations[id as usize]).collect();
-            relations.sort_by_key(|relation| relation.span);
-            let line = |start: u32| 1 + line_ends.partition_point(|&end| end < start as usize);
-            let mut lines: Vec<usize> = relations.iter().map(|relation| line(relation.span.start)).collect();
-            lines.dedup();
-            let mut seen = std::collections::BTreeSet::new();
-            let variables = relations.iter().map(|relation| relation.target.variable).filter(|&id| seen.insert(id));
-            let declined = |(rule, reason): &(&str, String)| Declined { rule: (*rule).into(), reason: reason.clone() };
-            Method {
-                variables: variables.map(|id| model.variables[id].name.clone()).collect(),
-                lines,
-                unknowns: step.unknowns,
-                rule: step.rule.into(),
-                method: step.method.clone(),
-                reason: step.reason.clone(),
-                declined: step.declined.iter().map(declined).collect(),
-            }
-        };
-        Explanation { methods: self.plan().steps().iter().map(method).collect() }
+        Explanation { methods: methods(self.relations(), self.plan().steps()) }
     }
+}
+
+pub(crate) fn methods(model: &polya_model::Model, steps: &[polya_plan::Step]) -> Vec<Method> {
+    let line_ends: Vec<usize> = model.source.text.match_indices('\n').map(|(at, _)| at).collect();
+    let method = |step: &polya_plan::Step| {
+        let mut relations: Vec<_> = step.relations.iter().map(|&id| &model.relations[id as usize]).collect();
+        relations.sort_by_key(|relation| relation.span);
+        let line = |start: u32| 1 + line_ends.partition_point(|&end| end < start as usize);
+        let mut lines: Vec<usize> = relations.iter().map(|relation| line(relation.span.start)).collect();
+        lines.dedup();
+        let mut seen = std::collections::BTreeSet::new();
+        let variables = relations.iter().map(|relation| relation.target.variable).filter(|&id| seen.insert(id));
+        let declined = |(rule, reason): &(&str, String)| Declined { rule: (*rule).into(), reason: reason.clone() };
+        Method {
+            variables: variables.map(|id| model.variables[id].name.clone()).collect(),
+            lines,
+            unknowns: step.unknowns,
+            rule: step.rule.into(),
+            method: step.method.clone(),
+            reason: step.reason.clone(),
+            declined: step.declined.iter().map(declined).collect(),
+        }
+    };
+    steps.iter().map(method).collect()
 }
 
 impl Method {

@@ -119,6 +119,11 @@ impl Fit {
         &self.manifest.design.columns
     }
 
+    /// Whether the draws follow a field's pseudo-likelihood, and so only approximate the model's posterior.
+    pub fn uses_pseudo_likelihood(&self) -> bool {
+        self.manifest.plan.iter().any(|method| method.rule == polya_plan::PSEUDO_LIKELIHOOD)
+    }
+
     /// The plan that the run followed.
     pub fn explain(&self) -> Explanation {
         Explanation { methods: self.manifest.plan.clone() }
@@ -197,6 +202,9 @@ impl Fit {
                 ),
                 "if that is not meant, use a link function or a prior that keeps the parameter valid",
             ));
+        }
+        if self.uses_pseudo_likelihood() {
+            summary.warnings.insert(0, crate::optimize::pseudo_likelihood());
         }
         summary.notes.extend_from_slice(&self.manifest.notes);
         Ok(summary)

@@ -28,6 +28,7 @@
 //! | Compile a model, and see how it will be sampled | [`Model::compile`], [`Model::builder`], [`Model::explain`] |
 //! | Sample, in memory or to a folder | [`Model::sample`], which gives a [`Fit`] |
 //! | Sample a step at a time, choosing monitors later | [`Model::session`] |
+//! | Find the posterior mode | [`Model::optimize`], which gives an [`Optimum`] |
 //! | Draw from the prior | [`Model::simulate`] |
 //! | Open, continue or join stored runs | [`Fit::open`], [`Fit::resume`], [`Fit::merge`] |
 //! | Do what the `polya` program does | [`cli::main`] |
@@ -42,6 +43,7 @@ mod fit;
 mod merge;
 mod model;
 mod monitors;
+mod optimize;
 mod report;
 mod room;
 mod run;
@@ -58,6 +60,7 @@ pub use error::{Error, ErrorKind, Location, Result};
 pub use explain::{Declined, Explanation, Method, rules};
 pub use fit::Fit;
 pub use model::{Model, ModelBuilder};
+pub use optimize::{ElementOptimum, Optimum, Outcome, Search};
 pub use polya_data::{Array, Data, Generator, Inits, to_r_dump};
 pub use polya_draws::{Warning, WarningKind};
 pub use run::Status;

@@ -1,6 +1,5 @@
 //! A compiled and planned model.
 
-use std::borrow::Cow;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use polya_draws::store::checksum;
@@ -9,7 +8,7 @@ use polya_model::{Diagnostic, Elements};
 use polya_plan::{Fault, Plan};
 
 use crate::run::{Recipe, Run, Sampler, StoredArray};
-use crate::{Data, Error, Fit, Observer, Result, Settings, VERSION, unobserved};
+use crate::{Data, Error, Fit, Observer, Optimum, Result, Search, Settings, VERSION, unobserved};
 
 /// A BUGS model with its data, checked and planned. Clones share everything.
 #[derive(Clone)]
@@ -59,8 +58,20 @@ impl ModelBuilder {
         self
     }
 
+    /// Accepts pseudo-likelihood, an approximation, for a field whose scores are unknown and whose labels are linked
+    /// too widely to sum over. Without it such a model is refused. It changes no other model.
+    pub fn pseudo_likelihood(mut self, is_accepted: bool) -> Self {
+        self.recipe.pseudo_likelihood = is_accepted;
+        self
+    }
+
     pub fn compile(self) -> Result<Model> {
         Model::from_recipe(self.recipe, self.data)
+    }
+
+    /// As [`Model::optimize_with`], but spares the time and memory of planning samplers.
+    pub fn optimize_with(self, search: &Search, observer: Observer) -> Result<Optimum> {
+        crate::optimize::optimize(self.recipe, self.data, search, observer)
     }
 }
 
@@ -91,7 +102,8 @@ impl Model {
     }
 
     pub fn builder(text: impl Into<String>) -> ModelBuilder {
-        let recipe = Recipe { name: "model".into(), text: text.into(), seed: 0, without: Vec::new() };
+        let recipe =
+            Recipe { name: "model".into(), text: text.into(), seed: 0, without: Vec::new(), pseudo_likelihood: false };
         ModelBuilder { recipe, data: Data::new() }
     }
 
@@ -99,7 +111,8 @@ impl Model {
         let compiled = recipe.trace(data)?;
         let additions = compiled.addition_notes();
         let polya_bugs::Compiled { model: relations, trace, notes, given, .. } = compiled;
-        let plan = polya_plan::plan(trace.network, &recipe.without).map_err(|fault| located(&relations, fault))?;
+        let plan = polya_plan::plan_with(trace.network, &recipe.without, recipe.pseudo_likelihood)
+            .map_err(|fault| located(&relations, fault))?;
         let steps: Vec<_> = plan.steps().iter().map(|step| (step.rule, &step.relations, step.unknowns)).collect();
         let fingerprint = checksum(&(VERSION, steps));
         let (notes, plan) = (notes.iter().map(Diagnostic::to_string).collect(), RwLock::new(plan));
@@ -176,13 +189,7 @@ impl Model {
 
     /// The arrays that compile to this model again.
     pub(crate) fn given(&self) -> Vec<StoredArray<'_>> {
-        let stored = self.0.given.arrays(&self.0.relations).map(|array| StoredArray {
-            name: array.name.into(),
-            dims: array.dims.into(),
-            values: array.values.into(),
-            labels: array.labels.map(Cow::from),
-        });
-        stored.collect()
+        StoredArray::given(&self.0.given, &self.0.relations)
     }
 
     pub(crate) fn initial_values(&self, inits: &Data) -> Result<Vec<(UnknownId, f64)>> {

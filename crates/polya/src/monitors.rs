@@ -197,14 +197,7 @@ impl Model {
     /// The unknowns that the kernels hold, by name, and their numbers in the same order.
     pub(crate) fn sampled(&self) -> (Vec<Variable>, Vec<UnknownId>) {
         let plan = self.plan();
-        let place = |id| (self.relations().unknown_element(plan.network(), id), id);
-        let mut places: Vec<_> = plan.sampled().into_iter().map(place).collect();
-        places.sort_unstable();
-        let variables = places.chunk_by(|a, b| a.0.0 == b.0.0).map(|of_one| {
-            let variable = &self.relations().variables[of_one[0].0.0];
-            Variable::new(&variable.name, &variable.dims, of_one.iter().map(|((_, element), _)| *element))
-        });
-        (variables.collect(), places.iter().map(|(_, id)| *id).collect())
+        by_name(self.relations(), plan.network(), &plan.sampled())
     }
 
     /// The numbers of unknowns that were stored by name.
@@ -213,6 +206,21 @@ impl Model {
         let id = |(term, (variable, _))| plan.network().graph.as_unknown(term).ok_or_else(|| changed(variable));
         terms.into_iter().zip(columns(stored)).map(id).collect()
     }
+}
+
+/// Unknowns as elements of variables, and their numbers in that order.
+pub(crate) fn by_name(
+    model: &polya_model::Model,
+    network: &Network,
+    ids: &[UnknownId],
+) -> (Vec<Variable>, Vec<UnknownId>) {
+    let mut places: Vec<_> = ids.iter().map(|&id| (model.unknown_element(network, id), id)).collect();
+    places.sort_unstable();
+    let variables = places.chunk_by(|a, b| a.0.0 == b.0.0).map(|of_one| {
+        let variable = &model.variables[of_one[0].0.0];
+        Variable::new(&variable.name, &variable.dims, of_one.iter().map(|((_, element), _)| *element))
+    });
+    (variables.collect(), places.iter().map(|(_, id)| *id).collect())
 }
 
 fn changed(variable: &Variable) -> Error {

@@ -51,6 +51,11 @@ impl Model {
         let note =
             |id: usize| format!("`{}` is computed from the data, so it is not drawn", relations.variables[id].name);
         draws.notes.extend(computed.map(note));
+        if recorder.is_approximate() {
+            draws
+                .notes
+                .push("a field is too wide to draw exactly, so its draws are approximate, by Gibbs sampling".into());
+        }
         Ok(draws)
     }
 }

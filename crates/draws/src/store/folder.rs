@@ -124,11 +124,11 @@ impl Folder {
         })
     }
 
-    pub(super) fn write_sealed(&self, name: &str, value: &impl Serialize, sync: bool) -> Result<(), StoreError> {
+    pub fn write_sealed(&self, name: &str, value: &impl Serialize, sync: bool) -> Result<(), StoreError> {
         self.replace(name, sync, |file| write_with_checksum(file, value))
     }
 
-    pub(super) fn read_sealed<T: DeserializeOwned>(&self, name: &str) -> Result<T, StoreError> {
+    pub fn read_sealed<T: DeserializeOwned>(&self, name: &str) -> Result<T, StoreError> {
         let path = self.path.join(name);
         let bytes = fs::read(&path).map_err(StoreError::reading(&path))?;
         unseal(&bytes).ok_or_else(|| StoreError::damaged(&path, "its contents do not match their checksum"))
@@ -169,7 +169,7 @@ fn files_of_run(path: &Path) -> Result<Vec<String>, StoreError> {
     let is_of_run = |name: &String| {
         let name = name.strip_suffix(".part").unwrap_or(name);
         let of_chain = name.strip_prefix("chain-").and_then(|rest| rest.split_once('.'));
-        [MANIFEST, INPUTS, "optimum.csv"].contains(&name)
+        [MANIFEST, INPUTS, "optimum.csv", "optimum.bin"].contains(&name)
             || of_chain.is_some_and(|(k, ending)| k.parse::<u64>().is_ok() && ["csv", "bin", "state"].contains(&ending))
     };
     Ok(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).filter(is_of_run).collect())

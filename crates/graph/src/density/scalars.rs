@@ -37,6 +37,16 @@ impl Writer<'_> {
                 self.gamma(distance, Term::ONE, rate);
                 self.constant(-LN_2);
             }
+            // With such a power there is a kink at the mean, which an optimiser must see.
+            (Family::ExponentialPower, &[mean, precision, power]) if power.value() > 0.0 && power.value() <= 1.0 => {
+                let (residual, shape) = (self.graph.sub(x, mean), power.value().recip());
+                let distance = self.graph.unary(Unary::Abs, residual);
+                let penalty = self.graph.pow(distance, power);
+                self.positive(precision);
+                self.log(shape, precision);
+                self.constant(-(1.0 + shape) * LN_2 - polya_math::ln_gamma(1.0 + shape));
+                self.product(-0.5, precision, penalty);
+            }
             (Family::Logistic, &[mean, rate]) => {
                 let residual = self.graph.sub(x, mean);
                 let z = self.graph.mul(rate, residual);

@@ -15,7 +15,7 @@ pub use polya_numeric::optimize::{Progress, Stop};
 
 use self::climber::{Climber, Summit};
 use crate::planner::{Planner, Role};
-use crate::{Fault, Plan, Step, rules, start};
+use crate::{Fault, PSEUDO_LIKELIHOOD, Plan, Step, rules, start};
 
 const RULE: &str = "optimize";
 /// Up to this many starts are tried, while together they take about this many operations for one gradient each.
@@ -65,13 +65,14 @@ pub enum Finding {
     PseudoLikelihood,
 }
 
-#[derive(Clone, Debug)]
 pub struct Optimum {
     /// Of the terms that were asked for. NaN where there is no mode, or no standard error.
     pub values: Vec<f64>,
     pub errors: Vec<f64>,
-    /// The continuous unknowns that were optimised.
-    pub parameters: Vec<(UnknownId, f64)>,
+    /// The unknowns that were optimised, and not decoded afterwards. `state` has their values by number.
+    pub parameters: Vec<UnknownId>,
+    pub state: Vec<f64>,
+    pub network: Network,
     pub stop: Stop,
     pub progress: Progress,
     pub starts: usize,
@@ -107,7 +108,10 @@ pub fn optimize(
     }
     let (summit, mut findings) = best(summits);
     findings.extend(summit.runaway.map(|at| Finding::Runaway(climber.origin(&planner.network, at))));
-    findings.extend(climber.searches_locally().then_some(Finding::LocalSearch));
+    if climber.searches_locally() {
+        findings.retain(|finding| !matches!(finding, Finding::LowerModes(_)));
+        findings.push(Finding::LocalSearch);
+    }
     findings.extend((!planner.fields.pseudo.is_empty()).then_some(Finding::PseudoLikelihood));
     let mut errors = vec![f64::NAN; terms.len()];
     if summit.stop == Stop::Converged && discrete.is_empty() && planner.fields.pseudo.is_empty() {
@@ -119,15 +123,16 @@ pub fn optimize(
     let mut plan = Plan::of(planner);
     let values =
         plan.recorder_choosing(terms, Choice::Mode).record(state, &mut polya_dist::rng(search.seed, 0)).to_vec();
-    let parameters = continuous.into_iter().map(|id| (id, state[id as usize])).collect();
-    let (stop, progress, steps) = (summit.stop, summit.progress, plan.planner.steps);
-    Ok(Optimum { values, errors, parameters, stop, progress, starts, findings, steps })
+    let (parameters, Summit { state, stop, progress, .. }) = (plan.sampled(), summit);
+    let Planner { network, steps, .. } = plan.planner;
+    Ok(Optimum { values, errors, parameters, state, network, stop, progress, starts, findings, steps })
 }
 
 /// The continuous and the discrete unknowns that remain in the posterior, if they can be optimised.
 fn what_is_left(planner: &mut Planner) -> Result<(Vec<UnknownId>, Vec<UnknownId>), Fault> {
     for step in planner.steps.iter_mut() {
         step.method = match step.rule {
+            PSEUDO_LIKELIHOOD => continue,
             "predictive" => "set to their most probable values given their parents",
             "censoring" => "integrated out, then set to their most probable values",
             _ => "summed out, then decoded jointly",

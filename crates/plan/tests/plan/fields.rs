@@ -5,7 +5,7 @@ use polya_dist::{Rng, draw, rng};
 use polya_graph::Term;
 use polya_math::ln_sum_exp;
 use polya_plan::optimize::{Finding, Search};
-use polya_plan::{Simulator, plan, plan_with};
+use polya_plan::{PSEUDO_LIKELIHOOD, Simulator, plan, plan_with};
 use polya_tile::{Evaluator, Program};
 
 use crate::harness::{SIGMAS, assert_invariant, compiled, data, fit, rules_for};
@@ -282,7 +282,7 @@ fn a_wide_field_with_unknown_scores_needs_pseudo_likelihood() {
     let model = compiled(&format!("model {{ {CROWD} h ~ dflat() }}"), data(&format!("{labels} pull <- 0.04")));
     let refusal = plan(model.trace.network.clone(), &[]).err().unwrap();
     assert!(refusal.message.contains("normaliser") && refusal.help.unwrap().contains("--pseudo-likelihood"));
-    assert!(plan_with(model.trace.network.clone(), &[], true).unwrap().uses_pseudo_likelihood());
+    assert_eq!(plan_with(model.trace.network.clone(), &[], true).unwrap().steps()[0].rule, PSEUDO_LIKELIHOOD);
 
     let search = Search { pseudo_likelihood: true, ..Search::default() };
     let optimum = try_found(&model, &unknown_terms(&model), &search).unwrap();

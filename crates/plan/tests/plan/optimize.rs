@@ -117,19 +117,19 @@ fn censored_values_are_integrated_out() {
 fn trouble_is_reported() {
     let edge =
         found("model { p ~ dunif(0, 1)  k ~ dbin(p, 9)  m ~ dflat()  y ~ dnorm(m, 4) }", "k <- 0; y <- 1", "p,m");
-    assert!(matches!(&edge.findings[..], [Finding::Boundary(sites)] if sites[0].relation == 0), "{edge:?}");
+    assert!(matches!(&edge.findings[..], [Finding::Boundary(sites)] if sites[0].relation == 0), "{:?}", edge.findings);
     assert_close(&edge.errors, &[f64::NAN, 0.5]);
 
     let ridge = found("model { a ~ dflat()  b ~ dflat()  y ~ dnorm(a + b, 1) }", "y <- 1", "a");
-    assert!(matches!(ridge.findings[..], [Finding::Flat(_)]) && ridge.errors[0].is_nan(), "{ridge:?}");
+    assert!(matches!(ridge.findings[..], [Finding::Flat(_)]) && ridge.errors[0].is_nan(), "{:?}", ridge.findings);
 
     let funnel = "model { for (i in 1:3) { u[i] ~ dnorm(0, 1 / sd^2)  y[i] ~ dnorm(u[i], 1) } sd ~ dunif(0, 9) }";
     let funnel = found(funnel, "y <- c(0.2, -0.5, 0.4)", "sd");
     assert_eq!(funnel.stop, Stop::Unbounded);
-    assert!(matches!(funnel.findings[..], [Finding::Runaway(site)] if site.relation == 2), "{funnel:?}");
+    assert!(matches!(funnel.findings[..], [Finding::Runaway(site)] if site.relation == 2), "{:?}", funnel.findings);
 
     let twins = found("model { m ~ dnorm(0.2, 0.1)  y ~ dnorm(m * m, 4) }", "y <- 4", "m");
-    assert!(twins.values[0] > 0.0 && matches!(twins.findings[..], [Finding::LowerModes(_)]), "{twins:?}");
+    assert!(twins.values[0] > 0.0 && matches!(twins.findings[..], [Finding::LowerModes(_)]), "{:?}", twins.findings);
 
     let hurried = Search { most_iterations: 1, ..Search::default() };
     let short = searched("model { m ~ dflat()  n ~ dpois(exp(m)) }", "n <- 900", "m", &hurried).unwrap();
@@ -143,7 +143,7 @@ fn models_without_a_smooth_density_are_refused() {
         ("model { c ~ dunif(0, 9)  y ~ dpois(1 + step(c - 4)) }", "jumps"),
         ("model { a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  y ~ dsum(a, b) }", "observed sum"),
     ] {
-        let fault = searched(model, "y <- 3", "y", &Search::default()).unwrap_err();
+        let fault = searched(model, "y <- 3", "y", &Search::default()).err().unwrap();
         assert!(fault.message.contains(reason) && fault.site.is_some(), "{fault:?}");
     }
 }

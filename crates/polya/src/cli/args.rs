@@ -24,6 +24,8 @@ pub(super) enum Command {
     Explain(ModelArgs),
     /// Check a model and its data, and sample nothing
     Check(CheckArgs),
+    /// Find the posterior mode, and the most probable discrete values there
+    Optimize(super::optimize::OptimizeArgs),
     /// Draw from the prior, data included
     Simulate(SimulateArgs),
     /// Continue a stored run that was stopped, or extend a finished one
@@ -60,6 +62,9 @@ pub(super) struct ModelArgs {
     /// Turn a planner rule off; `all` leaves the plain fallback samplers. Repeatable
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule)]
     pub without: Vec<String>,
+    /// Fit a field that is too wide to sum over by pseudo-likelihood, an approximation
+    #[arg(long)]
+    pub pseudo_likelihood: bool,
 }
 
 #[derive(Args)]
@@ -203,7 +208,7 @@ pub(super) struct MergeArgs {
     pub force: bool,
 }
 
-fn positive(text: &str) -> Result<usize, String> {
+pub(super) fn positive(text: &str) -> Result<usize, String> {
     text.parse().ok().filter(|&number| number > 0).ok_or_else(|| "give a whole number from 1, in plain digits".into())
 }
 

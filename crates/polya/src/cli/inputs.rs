@@ -6,7 +6,7 @@ use std::path::Path;
 use super::args::{DataArgs, ModelArgs, StartArgs};
 use super::output::remark;
 use crate::data::read_file;
-use crate::{Data, DataReader, Error, Model, Result, Settings, read_inits};
+use crate::{Data, DataReader, Error, Model, ModelBuilder, Result, Settings, read_inits};
 
 /// The name that messages use for a model or program, and its text.
 pub(super) fn read_source(path: &Path) -> Result<(String, String)> {
@@ -43,10 +43,15 @@ impl ModelArgs {
         self.compile_source(read_source(&self.model)?, seed)
     }
 
-    pub fn compile_source(&self, (name, text): (String, String), seed: u64) -> Result<Model> {
+    pub fn builder(&self, (name, text): (String, String), seed: u64) -> Result<ModelBuilder> {
         let (data, notes) = self.data.read(&text)?;
         notes.iter().for_each(|note| remark(format_args!("note: {note}")));
-        let model = Model::builder(text).name(name).data(data).seed(seed).without(&self.without).compile()?;
+        let builder = Model::builder(text).name(name).data(data).seed(seed);
+        Ok(builder.without(&self.without).pseudo_likelihood(self.pseudo_likelihood))
+    }
+
+    pub fn compile_source(&self, source: (String, String), seed: u64) -> Result<Model> {
+        let model = self.builder(source, seed)?.compile()?;
         model.notes().iter().for_each(remark);
         Ok(model)
     }

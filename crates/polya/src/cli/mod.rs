@@ -2,6 +2,7 @@
 
 mod args;
 mod inputs;
+mod optimize;
 mod output;
 mod sample;
 mod stored;
@@ -47,6 +48,7 @@ fn dispatch(command: Command, output: Output) -> Result<u8> {
         Command::Run(arguments) => sample::run(arguments, output),
         Command::Explain(arguments) => sample::explain(&arguments, output),
         Command::Check(arguments) => sample::check(arguments, output),
+        Command::Optimize(arguments) => optimize::optimize(arguments, output),
         Command::Simulate(arguments) => sample::simulate(arguments, output),
         Command::Resume(arguments) => stored::resume(&arguments, output),
         Command::Summary(arguments) => stored::summary(&arguments, output),

@@ -72,7 +72,8 @@ impl Output {
         }
         let ((chains, draws), warmup): ((Vec<_>, Vec<_>), _) = (fit.chains().into_iter().unzip(), fit.warmup()?);
         let heading = format!(
-            "{} chain{} of {} draws{}, after {} of warm-up; seed {}\n",
+            "{}{} chain{} of {} draws{}, after {} of warm-up; seed {}\n",
+            if fit.uses_pseudo_likelihood() { "Approximate posterior (by pseudo-likelihood); " } else { "" },
             chains.len(),
             if chains.len() == 1 { "" } else { "s" },
             range(draws.iter().copied()),

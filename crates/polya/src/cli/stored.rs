@@ -8,7 +8,7 @@ use serde_json::json;
 use super::args::{CompareArgs, MergeArgs, ReportArgs, ResumeArgs, SummaryArgs};
 use super::output::{Output, warn, write_file};
 use super::watch::Watch;
-use crate::{Comparison, Fit, Result, Resume};
+use crate::{Comparison, Fit, Optimum, Result, Resume};
 
 fn open_all(folders: &[PathBuf]) -> Result<Vec<Fit>> {
     folders.iter().map(Fit::open).collect()
@@ -29,6 +29,9 @@ pub(super) fn resume(ResumeArgs { run, end }: &ResumeArgs, output: Output) -> Re
 }
 
 pub(super) fn summary(SummaryArgs { run, all }: &SummaryArgs, output: Output) -> Result<u8> {
+    if Optimum::is_stored(run) {
+        return super::optimize::print(&Optimum::open(run)?, *all, output).map(|()| 0);
+    }
     let fit = Fit::open(run)?;
     output.fit(&fit, Some(&fit.summary()?), *all).map(|()| 0)
 }

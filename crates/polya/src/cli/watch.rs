@@ -22,6 +22,8 @@ pub(super) struct Watch {
     began: Instant,
     bar: Option<ProgressBar>,
     is_warming_up: Option<bool>,
+    /// What is going on until there are draws.
+    activity: &'static str,
 }
 
 impl Watch {
@@ -32,7 +34,13 @@ impl Watch {
             |signal| [flag::register_conditional_default(signal, stop.clone()), flag::register(signal, stop.clone())];
         // Without a handler a signal kills the process, and the run goes on from its last checkpoint.
         let _ = [SIGINT, SIGTERM].map(catch);
-        Watch { stop, began: Instant::now(), bar: None, is_warming_up: None }
+        Watch { stop, began: Instant::now(), bar: None, is_warming_up: None, activity: "warming up" }
+    }
+
+    pub fn climbing() -> Watch {
+        let mut watch = Watch::new();
+        watch.activity = "climbing";
+        watch
     }
 
     pub fn observe(&mut self, progress: &Progress) -> ControlFlow<()> {
@@ -47,11 +55,12 @@ impl Watch {
         let (bar, is_warming_up) = (self.bar.get_or_insert_with(new_bar), progress.done == 0);
         if self.is_warming_up.replace(is_warming_up) != Some(is_warming_up) {
             let template = if is_warming_up {
-                "{spinner} warming up: {msg} iterations, {elapsed}"
+                "{spinner} {prefix}: {msg} iterations, {elapsed}"
             } else {
                 "sampling {bar:30} {human_pos} of {human_len} draws, {eta} left"
             };
             bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
+            bar.set_prefix(self.activity);
             bar.reset_eta();
         }
         bar.update(|state| {

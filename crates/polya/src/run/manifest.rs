@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use polya_draws::store::{Folder, StoreError, checksum};
 use serde::{Deserialize, Serialize};
 
-use crate::{Array, Data, Generator, Inits, Method, Result, Variable, Warning};
+use crate::{Array, Data, Error, Generator, Inits, Method, Optimum, Result, Variable, Warning};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +27,7 @@ pub(crate) struct Recipe {
     /// For the random values of a `data` block.
     pub seed: u64,
     pub without: Vec<String>,
+    pub pseudo_likelihood: bool,
 }
 
 /// What never changes in a run, and is the same in all runs whose chains can be merged.
@@ -75,7 +76,11 @@ impl Manifest {
     }
 
     pub fn read(folder: &Folder) -> Result<Manifest> {
-        let manifest: Manifest = folder.read_manifest()?;
+        let manifest: Manifest = folder.read_manifest().map_err(|error| match Optimum::is_stored(folder.path()) {
+            true => Error::run(format!("{} holds a posterior mode, and no draws", folder.path().display()))
+                .with_help("`polya summary` and `polya predict` read it; `polya run` makes draws"),
+            false => error.into(),
+        })?;
         let StoredSettings { chains, draws, .. } = &manifest.settings;
         if manifest.checksum != manifest.identity()
             || *draws == 0
@@ -99,6 +104,17 @@ pub(crate) struct StoredArray<'a> {
 }
 
 impl<'a> StoredArray<'a> {
+    /// The arrays that compile to `relations` again.
+    pub fn given(given: &'a polya_bugs::Given, relations: &'a polya_model::Model) -> Vec<Self> {
+        let stored = given.arrays(relations).map(|array| StoredArray {
+            name: array.name.into(),
+            dims: array.dims.into(),
+            values: array.values.into(),
+            labels: array.labels.map(Cow::from),
+        });
+        stored.collect()
+    }
+
     pub fn all_of(data: &'a Data) -> Vec<Self> {
         let stored = |(name, array): (&'a str, &'a Array)| StoredArray {
             name: name.into(),

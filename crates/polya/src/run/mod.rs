@@ -17,7 +17,7 @@ use polya_graph::{Term, UnknownId};
 use polya_report::number::count;
 pub(crate) use runner::{Gauge, STATISTICS};
 pub(crate) use sampler::{Sampler, Saved, side_rng};
-pub(crate) use turns::{Crew, Standing};
+pub(crate) use turns::{Crew, STACK, Standing, TURN};
 
 use self::manifest::StoredSettings;
 use self::runner::{Orders, Recorders, Runner};

@@ -12,7 +12,7 @@ use crate::Result;
 pub(crate) const TURN: Duration = Duration::from_millis(50);
 /// Work that ends within this time is not worth a thread.
 const ALONE: Duration = Duration::from_millis(10);
-const STACK: usize = 16 << 20;
+pub(crate) const STACK: usize = 16 << 20;
 
 /// Says when a turn is over, without reading the clock after every cheap step.
 pub(crate) struct Turn {

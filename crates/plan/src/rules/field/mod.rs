@@ -27,6 +27,8 @@ use crate::Fault;
 use crate::planner::{Factor, Planner, Removal, Role};
 
 const RULE: &str = "field";
+/// The rule of the step that tells of this approximation.
+pub const PSEUDO_LIKELIHOOD: &str = "pseudo-likelihood";
 
 /// What the rest of planning must know of the fields.
 #[derive(Default)]
@@ -157,6 +159,13 @@ pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
         let reason = "they are missing labels of a field that is narrow enough to eliminate";
         planner.claim(RULE, &missing.unknowns, Role::Removed, "summed out, and drawn exactly when monitored", reason);
         planner.removals.push(Box::new(missing));
+    }
+    let network = &planner.network;
+    let scores: Vec<Term> = planner.fields.pseudo.iter().map(|&id| network.site(id).parameters[1]).collect();
+    if !scores.is_empty() {
+        let reason = "the scores of a field depend on them, and it is too wide for its normaliser to be computed";
+        let parameters = network.graph.unknowns_of(&scores);
+        planner.describe(PSEUDO_LIKELIHOOD, &parameters, "fitted by pseudo-likelihood, an APPROXIMATION", reason);
     }
     // No other rule may take these, since it would see the pseudo-likelihood.
     labels.into_iter().for_each(|id| planner.roles[id as usize] = Role::Sampled);
