@@ -1,0 +1,4 @@
+//! Tests of the whole system, most of them through the `polya` program.
+
+mod desk;
+mod running;
