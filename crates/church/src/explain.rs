@@ -80,6 +80,15 @@ impl Notes {
 }
 
 impl Treatment {
+    pub fn name(self) -> &'static str {
+        match self {
+            Treatment::Mass => "mass",
+            Treatment::Density => "density",
+            Treatment::Tested => "tested",
+            Treatment::Unsolved => "unsolved",
+        }
+    }
+
     pub fn describe(self) -> &'static str {
         match self {
             Treatment::Mass => "observed by value, with its probability",

@@ -26,6 +26,6 @@ pub use error::{Call, Error, ErrorKind};
 pub use explain::{Explanation, QueryExplanation, Treatment};
 pub use host::{Host, Limits, Rules, Settings};
 pub use plot::{Plot, PlotData, Series};
-pub use session::{Answer, Data, Session, is_unfinished, with_stack};
+pub use session::{Answer, Data, STACK_BYTES, Session, is_unfinished};
 pub use source::Place;
 pub use value::format_number;

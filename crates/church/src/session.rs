@@ -12,15 +12,8 @@ use crate::value::{NIL, Value};
 const PRELUDE: &str = include_str!("prelude.church");
 const DEEPEST_LOAD: usize = 50;
 const DEEPEST_DATA: usize = 1_000;
-const STACK_BYTES: usize = 512 << 20;
-
-/// Runs `action` on a thread with enough stack for deeply nested programs and queries.
-pub fn with_stack<T: Send>(action: impl FnOnce() -> T + Send) -> std::io::Result<T> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, action)?;
-        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
-}
+/// The stack that a session's thread needs, for deeply nested programs and queries.
+pub const STACK_BYTES: usize = 512 << 20;
 
 /// Whether more text could complete a bracket or string that this text leaves open.
 pub fn is_unfinished(text: &str) -> bool {
@@ -79,7 +72,7 @@ fn to_data(value: &Value, depth: usize) -> Result<Data> {
     })
 }
 
-/// Use one inside [`with_stack`].
+/// Use one on a thread with [`STACK_BYTES`] of stack.
 pub struct Session<'h> {
     machine: Machine<'h>,
 }
@@ -106,7 +99,7 @@ impl<'h> Session<'h> {
     }
 
     /// Runs a program with its chains cut short and its searches bounded, to see how each query goes.
-    pub fn explain(mut self, name: &str, text: &str) -> Explanation {
+    pub fn explain(&mut self, name: &str, text: &str) -> Explanation {
         const MOST_TRIES: u64 = 100_000;
         let limits = &mut self.machine.settings.limits;
         limits.tries = limits.tries.min(MOST_TRIES);

@@ -89,6 +89,12 @@ impl Error {
         self
     }
 
+    /// The same error, with its whole text and its place.
+    pub(crate) fn shown_as(mut self, rendered: String, location: Option<Location>) -> Self {
+        (self.0.rendered, self.0.location) = (Some(rendered), location);
+        self
+    }
+
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }

@@ -31,8 +31,10 @@
 //! | Find the posterior mode | [`Model::optimize`], which gives an [`Optimum`] |
 //! | Draw from the prior | [`Model::simulate`] |
 //! | Open, continue or join stored runs | [`Fit::open`], [`Fit::resume`], [`Fit::merge`] |
+//! | Run a Church program | [`church::Program`] |
 //! | Do what the `polya` program does | [`cli::main`] |
 
+pub mod church;
 pub mod cli;
 mod compare;
 mod data;

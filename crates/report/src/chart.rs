@@ -59,7 +59,11 @@ impl Axis {
         self
     }
 
-    fn share(&self, value: f64) -> f64 {
+    pub(crate) fn ticks(&self) -> &[(f64, String)] {
+        &self.ticks
+    }
+
+    pub(crate) fn share(&self, value: f64) -> f64 {
         ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
     }
 

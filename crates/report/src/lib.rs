@@ -1,6 +1,7 @@
 //! Tables and plots for the terminal and for HTML.
 
 pub mod chart;
+pub mod church;
 pub mod density;
 pub mod html;
 mod labels;

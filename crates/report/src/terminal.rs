@@ -21,9 +21,10 @@ pub fn fit(text: &str, most: usize) -> String {
     format!("{head}…{}", String::from_iter(tail.iter().rev()))
 }
 
+pub(crate) const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
 /// A block for each height, out of 255. Only a height of 0 is blank.
 pub fn sparkline(heights: &[u8]) -> String {
-    const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     heights.iter().map(|&height| BLOCKS[usize::from(height).div_ceil(32)]).collect()
 }
 

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::church::{Language, LimitArgs};
+
 /// Probabilistic programming: BUGS and JAGS models and Church programs.
 #[derive(Parser)]
 #[command(name = "polya", version, arg_required_else_help = true)]
@@ -18,7 +20,7 @@ pub(super) struct Arguments {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Sample a model's posterior, and summarise it
+    /// Sample a model's posterior and summarise it, or run a Church program
     Run(RunArgs),
     /// Say how each unknown will be sampled, and why
     Explain(ModelArgs),
@@ -65,6 +67,11 @@ pub(super) struct ModelArgs {
     /// Fit a field that is too wide to sum over by pseudo-likelihood, an approximation
     #[arg(long)]
     pub pseudo_likelihood: bool,
+    /// The model's language [default: church for .church and .scm, or else bugs]
+    #[arg(long, value_name = "LANGUAGE")]
+    pub lang: Option<Language>,
+    #[command(flatten)]
+    pub limits: LimitArgs,
 }
 
 #[derive(Args)]
@@ -213,7 +220,7 @@ pub(super) fn positive(text: &str) -> Result<usize, String> {
 }
 
 fn rule(name: &str) -> Result<String, String> {
-    if name == "all" || crate::rules().any(|(rule, _)| rule == name) {
+    if name == "all" || crate::church::RULES.contains(&name) || crate::rules().any(|(rule, _)| rule == name) {
         return Ok(name.into());
     }
     Err(format!("the rules are {} and all", crate::rules().map(|(rule, _)| rule).collect::<Vec<_>>().join(", ")))

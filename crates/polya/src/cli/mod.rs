@@ -1,6 +1,7 @@
 //! The `polya` program, as a function.
 
 mod args;
+mod church;
 mod inputs;
 mod optimize;
 mod output;
@@ -45,6 +46,9 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
 
 fn dispatch(command: Command, output: Output) -> Result<u8> {
     match command {
+        Command::Run(arguments) if arguments.model.is_church() => church::run(&arguments, output),
+        Command::Explain(arguments) if arguments.is_church() => church::explain(&arguments, output),
+        Command::Check(arguments) if arguments.model.is_church() => church::check(&arguments.model, output),
         Command::Run(arguments) => sample::run(arguments, output),
         Command::Explain(arguments) => sample::explain(&arguments, output),
         Command::Check(arguments) => sample::check(arguments, output),
