@@ -14,6 +14,7 @@ mod gaussian;
 mod hamiltonian;
 mod joint;
 mod kernel;
+mod logistic_normal;
 mod marginal;
 mod mode;
 mod proposal;
@@ -33,6 +34,7 @@ pub use gaussian::{Bundle, Entry, Form, Gaussian, Input, LANES, NormalBlock, Obs
 pub use hamiltonian::{Hamiltonian, LogDensity};
 pub use joint::{JointDraw, LogSum};
 pub use kernel::{Kernel, Statistics, decode, encode};
+pub use logistic_normal::{LogisticNormal, Logits, Moments};
 pub use marginal::Marginal;
 pub use mode::Choice;
 pub use single_site::{Colour, SingleSite};

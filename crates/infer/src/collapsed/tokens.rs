@@ -34,68 +34,112 @@ impl Run {
     }
 }
 
-#[inline(always)]
-fn blocks<T>(cells: &[T], first: u32, count: usize) -> &[[T; LANES]] {
-    &cells[first as usize..].as_chunks().0[..count]
+/// Aligned, so that no load spans two cache lines.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Block([f64; LANES]);
+
+/// What a sweep keeps for each value of the labels.
+#[derive(Clone, Copy, Default)]
+struct Row {
+    total: i32,
+    weight: f64,
+    /// One over the row's total weight, with and without the token.
+    scale: f64,
+    scale_without: f64,
+}
+
+impl Row {
+    #[inline(always)]
+    fn scale_at(&self, change: i32) -> f64 {
+        1.0 / (self.weight + f64::from(self.total + change))
+    }
+
+    #[inline(always)]
+    fn add(&mut self, change: i32) {
+        self.total += change;
+        (self.scale, self.scale_without) =
+            if change < 0 { (self.scale_without, self.scale_at(-1)) } else { (self.scale_at(0), self.scale) };
+    }
 }
 
 /// Inverts a distribution function that runs down each lane in turn. `sums` holds each lane's running sum.
 #[inline(always)]
-fn choose(sums: &[[f64; LANES]], lanes: [f64; LANES], uniform: f64) -> Option<usize> {
-    let mut below = [0.0; LANES + 1];
-    for lane in 0..LANES {
-        below[lane + 1] = below[lane] + lanes[lane];
+fn choose(sums: &[Block], target: f64) -> Option<usize> {
+    let (lanes, mut below) = (&sums[sums.len() - 1].0, [0.0; LANES]);
+    for lane in 1..LANES {
+        below[lane] = below[lane - 1] + lanes[lane - 1];
     }
-    let target = uniform * below[LANES];
-    let lane = below[1..LANES].iter().map(|&sum| usize::from(sum <= target)).sum::<usize>() % LANES;
-    let rest = target - below[lane];
-    let block = sums.iter().map(|sums| usize::from(sums[lane] <= rest)).sum::<usize>();
-    (block < sums.len() && rest >= 0.0).then_some(block * LANES + lane)
+    let lane = below[1..].iter().map(|&sum| usize::from(sum <= target)).sum::<usize>() % LANES;
+    let block = sums.iter().map(|sums| usize::from(sums.0[lane] <= target - below[lane])).sum::<usize>();
+    (block < sums.len()).then_some(block * LANES + lane)
 }
 
-/// Most labels keep their value, so a token's own count is taken off in registers, and memory changes only on a move.
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub fn sweep(run: &Run, counts: &mut Counts, rng: &mut Rng) {
-    let Counts { labels, cells, weights, totals, total_weights } = counts;
-    let (count, gain) = (run.rows.len().div_ceil(LANES), f64::from(run.own_is_collapsed));
-    // For each row, one over its total, with and without the token.
-    let (mut scales, mut scales_without) = (vec![0.0; count * LANES], vec![0.0; count * LANES]);
-    let scales_of = |row: usize, total: i32| {
-        (1.0 / (total_weights[row] + f64::from(total)), 1.0 / (total_weights[row] + f64::from(total - 1)))
-    };
-    for (value, &row) in run.rows.iter().enumerate() {
-        (scales[value], scales_without[value]) = scales_of(row as usize, totals[row as usize]);
+    // A known width unrolls the loops and drops their checks.
+    match run.rows.len().div_ceil(LANES) {
+        1 => sweep_blocks(1, run, counts, rng),
+        2 => sweep_blocks(2, run, counts, rng),
+        3 => sweep_blocks(3, run, counts, rng),
+        blocks => sweep_blocks(blocks, run, counts, rng),
     }
-    let values: Vec<i32> = (0..(count * LANES) as i32).collect();
-    let mut sums = vec![[0.0; LANES]; count];
-    for token in &run.tokens {
-        let old = labels[token.label as usize] as usize;
-        let prior = if run.is_symmetric { run.tokens[0].word } else { token.word };
-        let (own, own_prior) = (blocks(cells, token.own, count), blocks(weights, token.own, count));
-        let (word, word_prior) = (blocks(cells, token.word, count), blocks(weights, prior, count));
-        let (values, row_scales, without) = (blocks(&values, 0, count), blocks(&scales, 0, count), scales_without[old]);
-        let mut lanes = [0.0; LANES];
-        for (block, sums) in sums[..count].iter_mut().enumerate() {
-            let (own, own_prior, word, word_prior) = (own[block], own_prior[block], word[block], word_prior[block]);
-            let (values, row_scales) = (values[block], row_scales[block]);
-            for lane in 0..LANES {
-                let is_old = values[lane] == old as i32;
-                let in_own = own_prior[lane] + gain * f64::from(own[lane] - i32::from(is_old));
-                let in_row = word_prior[lane] + f64::from(word[lane] - i32::from(is_old));
-                lanes[lane] += in_own * (in_row * if is_old { without } else { row_scales[lane] });
-            }
-            *sums = lanes;
+}
+
+/// Most labels keep their value, so that is tried first, and memory changes only on a move.
+#[inline(always)]
+fn sweep_blocks(blocks: usize, run: &Run, counts: &mut Counts, rng: &mut Rng) {
+    let (labels, cells, weights) = (&mut counts.labels[..], &mut counts.cells[..], &counts.weights[..]);
+    let (width, gain) = (blocks * LANES, f64::from(run.own_is_collapsed));
+    let mut rows = vec![Row::default(); width];
+    for (row, &vector) in rows.iter_mut().zip(&run.rows) {
+        (row.total, row.weight) = (counts.totals[vector as usize], counts.total_weights[vector as usize]);
+        (row.scale, row.scale_without) = (row.scale_at(0), row.scale_at(-1));
+    }
+    // The window that starts `value` before the middle leaves that value out.
+    let mut masks = vec![1.0; 2 * width];
+    masks[width] = 0.0;
+    let (mut factors, mut sums) = (vec![Block::default(); blocks], vec![Block::default(); blocks]);
+    let (rows, factors, sums) = (&mut rows[..width], &mut factors[..blocks], &mut sums[..blocks]);
+    let shared_prior = run.is_symmetric.then(|| &weights[run.tokens[0].word as usize..][..width]);
+    for tokens in run.tokens.chunk_by(|a, b| a.own == b.own) {
+        let own = tokens[0].own as usize..tokens[0].own as usize + width;
+        let own_prior = &weights[own.clone()];
+        let in_own = |value: usize, count: i32| own_prior[value] + gain * f64::from(count);
+        for (value, &count) in cells[own.clone()].iter().enumerate() {
+            factors[value / LANES].0[value % LANES] = in_own(value, count) * rows[value].scale;
         }
-        let new = choose(&sums, lanes, draw::uniform(rng)).unwrap_or(old);
-        if new != old {
-            labels[token.label as usize] = new as u32;
-            for (value, change) in [(old, -1), (new, 1)] {
-                let row = run.rows[value] as usize;
-                cells[token.own as usize + value] += change;
-                cells[token.word as usize + value] += change;
-                totals[row] += change;
-                (scales[value], scales_without[value]) = scales_of(row, totals[row]);
+        for token in tokens {
+            let (label, first) = (&mut labels[token.label as usize], token.word as usize);
+            let (old, word) = ((*label as usize).min(width - 1), &cells[first..first + width]);
+            let (prior, mask) =
+                (shared_prior.unwrap_or(&weights[first..first + width]), &masks[width - old..][..width]);
+            let mut lanes = [0.0; LANES];
+            for block in 0..blocks {
+                let (count, prior) = (word.as_chunks::<LANES>().0[block], prior.as_chunks::<LANES>().0[block]);
+                let (factor, mask) = (factors[block].0, mask.as_chunks::<LANES>().0[block]);
+                lanes = std::array::from_fn(|i| lanes[i] + (prior[i] + f64::from(count[i])) * (factor[i] * mask[i]));
+                sums[block].0 = lanes;
+            }
+            // Reading the lanes back from memory keeps the loop above in whole vectors.
+            let lanes = &std::hint::black_box(&sums[blocks - 1]).0;
+            let moving =
+                ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
+            let in_row = (prior[old] + f64::from(word[old] - 1)) * rows[old].scale_without;
+            let target = draw::uniform(rng) * (moving + in_own(old, cells[own.clone()][old] - 1) * in_row);
+            if target < moving
+                && let Some(new) = choose(sums, target)
+            {
+                *label = new as u32;
+                for (value, change) in [(old, -1), (new, 1)] {
+                    let count = &mut cells[own.start + value];
+                    *count += change;
+                    rows[value].add(change);
+                    factors[value / LANES].0[value % LANES] = in_own(value, *count) * rows[value].scale;
+                    cells[first + value] += change;
+                }
             }
         }
     }
+    rows.iter().zip(&run.rows).for_each(|(row, &vector)| counts.totals[vector as usize] = row.total);
 }

@@ -4,6 +4,7 @@
 //! labels only through their counts, which the kernel keeps in the state.
 
 mod draws;
+mod logits;
 mod select;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use polya_graph::{Facts, Graph, Network, SiteId, Sum, Term, Unary, UnknownId};
 use polya_infer::{CollapsedGibbs, Kernel, Scheme, Vector, VectorKind};
 
+pub use self::logits::RULE as LOGISTIC_NORMAL;
 use self::select::{Selection, is_conjugate_prior, select};
 use super::Rule;
 use crate::planner::{Factor, Planner, Removal, Role, evaluator};
@@ -65,10 +67,11 @@ pub fn apply(planner: &mut Planner) {
         "collapsed Gibbs sampling",
         "with the probabilities that they choose integrated out, each depends on the others only through counts",
     );
-    for ((vector, weights), prior) in vectors.iter().zip(&weights).zip(&priors) {
-        if !vector.counts.is_empty() {
+    let logits = logits::find(planner, &vectors, &weights);
+    for (number, (vector, weights)) in vectors.iter().zip(&weights).enumerate() {
+        if !vector.counts.is_empty() && !logits.as_ref().is_some_and(|logits| logits.covers(number)) {
             let likelihood = log_likelihood(&mut planner.network.graph, vector, weights);
-            planner.factors.push(Factor::Term(likelihood, prior.unwrap_or(found.sites[0])));
+            planner.factors.push(Factor::Term(likelihood, priors[number].unwrap_or(found.sites[0])));
         }
     }
     let varying: Vec<Term> = weights.into_iter().flatten().filter(|weight| !weight.is_constant()).collect();
@@ -76,6 +79,9 @@ pub fn apply(planner: &mut Planner) {
     let kernel = CollapsedGibbs::new(scheme, evaluator(&planner.network.graph, &varying));
     planner.add_kernel(kernel.clone(), WARMUP);
     planner.removals.push(Box::new(Collapsed { unknowns: collapsed, kernel }));
+    if let Some(logits) = logits {
+        logits.add_kernel(planner);
+    }
 }
 
 fn vector(network: &mut Network, prior: Option<SiteId>, weights: &[Term]) -> Vector {

@@ -1,7 +1,7 @@
 //! Which labels and vectors are taken, and whether that is right and worth it.
 
 use polya_dist::{ArrayFamily, Family};
-use polya_graph::{Graph, Law, Site, SiteId, Term, UnknownId};
+use polya_graph::{Graph, Law, Network, Site, SiteId, Term, Unary, UnknownId};
 use polya_infer::{Category, Draw};
 
 use super::RULE;
@@ -54,6 +54,12 @@ pub fn is_conjugate_prior(site: &Site) -> bool {
     matches!(site.law, Law::Array(ArrayFamily::Dirichlet) | Law::Scalar(Family::Beta))
         && !site.observed
         && site.bounds.is_none()
+}
+
+/// A later rule may sum such an unknown out, and leave a stale value for a kernel to read.
+pub fn reads_discrete(network: &Network, terms: &[Term]) -> bool {
+    let is_discrete = |&id: &UnknownId| network.unknowns().get(id as usize).is_none_or(|unknown| unknown.discrete);
+    network.graph.unknowns_of(terms).iter().any(is_discrete)
 }
 
 pub fn select(planner: &mut Planner) -> Option<Selection> {
@@ -180,14 +186,13 @@ impl Selection {
         let probabilities: usize =
             self.priors.iter().zip(&self.weights).map(|(prior, weights)| prior.map_or(0, |_| weights.len() - 1)).sum();
         let can_sum_out = planner.allows(eliminate::RULE.name);
-        let is_discrete = |&id: &UnknownId| network.unknowns().get(id as usize).is_none_or(|unknown| unknown.discrete);
         Some(if found.draws.iter().any(is_in_chain) {
             "the labels depend on each other in long chains, which mix better when they are taken together"
         } else if found.labels.iter().any(|label| is_read[label.id as usize]) {
             "the labels are used other than to choose a vector of probabilities"
         } else if probabilities < FEWEST_PROBABILITIES && can_sum_out {
             "there are so few probabilities that summing out the labels mixes faster"
-        } else if network.graph.unknowns_of(&self.weights.concat()).iter().any(is_discrete) {
+        } else if reads_discrete(network, &self.weights.concat()) {
             "some probabilities or concentrations depend on other discrete unknowns"
         } else if !self.is_always_possible(&network.graph) {
             "probabilities that may be zero could leave a label with no value to move to"
@@ -198,7 +203,10 @@ impl Selection {
 
     /// Whether all zeros are known, and leave each label the same values, at least one, whatever the others are.
     fn is_always_possible(&self, graph: &Graph) -> bool {
-        let is_positive = |&weight: &Term| graph.facts(weight).is_positive() && weight != Term::INFINITY;
+        let is_positive = |&weight: &Term| {
+            let is_exponential = graph.operand_of(Unary::Exp, weight).is_some();
+            is_exponential || (graph.facts(weight).is_positive() && weight != Term::INFINITY)
+        };
         let is_valid = |weights: &Vec<Term>| {
             weights.iter().any(is_positive) && weights.iter().all(|weight| *weight == Term::ZERO || is_positive(weight))
         };
