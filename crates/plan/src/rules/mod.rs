@@ -12,6 +12,7 @@ mod marginal;
 mod noncentre;
 mod nuts;
 mod predictive;
+mod scan;
 mod single_site;
 
 pub use self::nuts::smooth_unknowns;
@@ -27,6 +28,7 @@ pub struct Rule {
 pub const RULES: &[Rule] = &[
     censoring::RULE,
     collapse::RULE,
+    collapse::LOGISTIC_NORMAL,
     eliminate::RULE,
     eliminate::SUM_OUT,
     conjugate::RULE,
@@ -35,6 +37,7 @@ pub const RULES: &[Rule] = &[
     marginal::SPIKE_SLAB,
     nuts::RULE,
     noncentre::RULE,
+    scan::RULE,
 ];
 
 /// The rules that optimisation shares with sampling. They leave the marginal density of the parameters.

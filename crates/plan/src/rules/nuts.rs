@@ -4,8 +4,8 @@ use polya_graph::{Term, UnknownId};
 use polya_infer::Hamiltonian;
 use polya_tile::{Evaluator, Program};
 
-use super::Rule;
 use super::noncentre::Effects;
+use super::{Rule, scan};
 use crate::coordinates::Coordinates;
 use crate::planner::{Planner, Role};
 
@@ -42,14 +42,12 @@ pub fn apply(planner: &mut Planner) {
         return;
     }
     let factors = planner.factors_of(&planner.marks(&unknowns));
+    // Earlier kernels may keep unknowns of their own up to date, such as counts.
+    let written = planner.network.graph.unknown_count();
     let mut effects = Effects::among(planner, &unknowns);
     let mut coordinates =
         Coordinates::with(planner, &unknowns, |coordinates, network, site| effects.offer(coordinates, network, site));
-    let network = &mut planner.network;
-    let total = coordinates.log_density(network, &factors, true);
-    let program = Program::with_gradient(&network.graph, total, &coordinates.ids);
-    let shares_sweep = program.fixed().first().is_some_and(|&id| (id as usize) < network.unknowns().len());
-    let kernel = Hamiltonian::new(coordinates.chart(network), coordinates.ids, Evaluator::new(program), shares_sweep);
+    let total = coordinates.log_density(&mut planner.network, &factors, true);
     planner.claim(
         RULE.name,
         &unknowns,
@@ -57,6 +55,11 @@ pub fn apply(planner: &mut Planner) {
         "NUTS, as one block",
         "they are continuous, and the density is smooth in them",
     );
+    let total = scan::apply(planner, total, &unknowns);
+    let network = &planner.network;
+    let program = Program::with_gradient(&network.graph, total, &coordinates.ids);
+    let shares_sweep = program.fixed().first().is_some_and(|&id| (id as usize) < written);
+    let kernel = Hamiltonian::new(coordinates.chart(network), coordinates.ids, Evaluator::new(program), shares_sweep);
     let kernel = kernel.with_centrings(effects.learners(planner));
     planner.add_kernel(kernel, 0);
 }
