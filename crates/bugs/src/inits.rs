@@ -13,12 +13,7 @@ pub fn initial_values(
 ) -> Result<Vec<(UnknownId, f64)>, Diagnostic> {
     let mut values = Vec::new();
     for (name, array) in inits.iter().filter(|(name, _)| !name.starts_with(".RNG")) {
-        let Some(id) = model.variable_id(name) else {
-            let error = Diagnostic::new(format!("an initial value is given for `{name}`, which is not in the model"));
-            let help = closest(name, model.variables.iter().map(|variable| &variable.name[..]))
-                .map_or("remove it from the initial values".to_string(), |other| format!("did you mean `{other}`?"));
-            return Err(error.with_help(help));
-        };
+        let Some(id) = model.variable_id(name) else { continue };
         let variable = &model.variables[id];
         let located = |message: String, element: usize| match variable.definer(element) {
             Some(origin) => model.diagnostic(origin, message),
@@ -68,4 +63,15 @@ pub fn initial_values(
         }
     }
     Ok(values)
+}
+
+/// A note for each initial value whose name is not in the model. As in JAGS, these stop nothing.
+pub fn unused_initial_values(model: &Model, inits: &Data) -> Vec<Diagnostic> {
+    let note = |name: &str| {
+        let note =
+            Diagnostic::new(format!("the initial value of `{name}` is not used: it is not in the model")).into_note();
+        let other = closest(name, model.variables.iter().map(|variable| &variable.name[..]));
+        other.into_iter().fold(note, |note, other| note.with_help(format!("did you mean `{other}`?")))
+    };
+    inits.names().filter(|name| !name.starts_with(".RNG") && model.variable_id(name).is_none()).map(note).collect()
 }

@@ -13,7 +13,7 @@ mod vocabulary;
 
 pub use compile::{Compiled, compile, mentioned_names};
 pub use given::{Given, GivenArray};
-pub use inits::initial_values;
+pub use inits::{initial_values, unused_initial_values};
 pub use labels::dimension_labels;
 pub use monitor::{Monitored, monitored};
 pub use polya_model::{Addition, Diagnostic, Span};

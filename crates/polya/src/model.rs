@@ -138,6 +138,13 @@ impl Model {
         &self.0.notes
     }
 
+    /// A note for each name among the initial values of `settings` that is not in the model.
+    pub fn unused_inits(&self, settings: &Settings) -> Vec<String> {
+        let notes =
+            settings.inits.iter().flat_map(|inits| polya_bugs::unused_initial_values(self.relations(), &inits.values));
+        notes.map(|note| note.to_string()).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
     /// A located note for each place where the model uses something that JAGS refuses.
     pub fn additions(&self) -> Vec<String> {
         self.0.additions.iter().map(Diagnostic::to_string).collect()

@@ -48,7 +48,10 @@ fn initial_values_go_to_their_unknowns() {
     assert_eq!(read("twice <- 2"), "`twice` has the initial value 2, but it is computed, not drawn");
     assert_eq!(read("n <- 4"), "`n` has the initial value 4, but it is given as data");
     assert_eq!(read("b <- c(1, 2)"), "the initial values of `b` have size 2, but `b` has size 2 x 3");
-    assert_eq!(read("z <- 1"), "an initial value is given for `z`, which is not in the model");
+    assert_eq!(read("z <- 1; s <- 2"), "s=2");
+    let notes = polya_bugs::unused_initial_values(&grid.model, &data("z <- 1; s <- 2"));
+    let notes: Vec<&str> = notes.iter().map(|note| note.message()).collect();
+    assert_eq!(notes, ["the initial value of `z` is not used: it is not in the model"]);
 }
 
 fn clinics() -> Compiled {

@@ -27,6 +27,7 @@ pub(super) fn run(arguments: RunArgs, output: Output) -> Result<u8> {
         Folder::check_free(folder, out.force)?;
     }
     let (given, model) = (start.settings(model.seed)?, model.compile(seed)?);
+    model.unused_inits(&given).iter().for_each(super::output::remark);
     let is_open_ended = end.max_time.is_some() && end.draws.is_none();
     let settings = Settings {
         chains: chains.unwrap_or(given.chains),
@@ -62,6 +63,7 @@ pub(super) fn explain(arguments: &ModelArgs, output: Output) -> Result<u8> {
 
 pub(super) fn check(CheckArgs { model, start, strict }: CheckArgs, output: Output) -> Result<u8> {
     let (settings, model) = (start.settings(model.seed)?, model.compile(model.seed.unwrap_or(0))?);
+    model.unused_inits(&settings).iter().for_each(super::output::remark);
     model.check(&settings)?;
     let plan = model.plan();
     let (unknowns, observed) =
