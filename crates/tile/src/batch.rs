@@ -1,5 +1,7 @@
 //! Vector instructions, and running them over a batch's rows a tile at a time.
 
+use std::ops::Range;
+
 use polya_graph::{Binary, Op, Unary, times};
 use smallvec::SmallVec;
 
@@ -97,6 +99,8 @@ pub struct Batch {
     pub registers: usize,
     pub result: Source,
     pub destination: Destination,
+    /// Whether the last forward instruction gives the sum of its rows, which is cheaper than each of them.
+    pub sums_result: bool,
 }
 
 /// Where a tile's operands are found.
@@ -141,24 +145,55 @@ impl Batch {
     /// Returns the batch's share of the total. A batch that adds into the total also passes its adjoints back.
     #[inline(always)]
     pub fn forward(&self, table: &[Slot], memory: &mut [f64], adjoints: &mut [f64], scratch: &mut [f64]) -> f64 {
-        let mut total = 0.0;
+        let Destination::Run(start) = self.destination else {
+            return self.add_up(0..self.rows, table, memory, adjoints, scratch);
+        };
+        let Source::Register(result) = self.result else { unreachable!("every node is computed into a register") };
         for first in (0..self.rows).step_by(TILE) {
             let (tile, registers) = self.tile(first, table, memory, scratch);
             tile.run(&self.forward, registers, adjoints);
-            match (&self.destination, self.result) {
-                (&Destination::Total(weights), result) => {
-                    total +=
-                        lanes::sum_of_products(tile.rows, tile.get(weights, registers), tile.get(result, registers));
-                    tile.run(&self.reverse, registers, adjoints);
-                }
-                (&Destination::Run(start), Source::Register(result)) => {
-                    let (rows, from) = (tile.rows, result as usize * tile.stride);
-                    memory[start as usize + first..][..rows].copy_from_slice(&registers[from..][..rows]);
-                }
-                _ => unreachable!("every node is computed into a register"),
-            }
+            let (rows, from) = (tile.rows, result as usize * tile.stride);
+            memory[start as usize + first..][..rows].copy_from_slice(&registers[from..][..rows]);
+        }
+        0.0
+    }
+
+    /// What some tiles of a batch add into the total, with their adjoints passed back.
+    #[inline(always)]
+    pub fn add_up(
+        &self,
+        rows: Range<usize>,
+        table: &[Slot],
+        memory: &[f64],
+        adjoints: &mut [f64],
+        scratch: &mut [f64],
+    ) -> f64 {
+        let (Destination::Total(weights), mut total) = (&self.destination, 0.0) else { return 0.0 };
+        for first in rows.step_by(TILE) {
+            let (tile, registers) = self.tile(first, table, memory, scratch);
+            let sum = tile.run(&self.forward, registers, adjoints);
+            let weights = tile.get(*weights, registers);
+            total += match self.sums_result {
+                true => weights.at(0) * sum,
+                false => lanes::sum_of_products(tile.rows, weights, tile.get(self.result, registers)),
+            };
+            tile.run(&self.reverse, registers, adjoints);
         }
         total
+    }
+
+    /// One more than the last slot whose adjoint it adds to.
+    pub fn adjoint_reach(&self, table: &[Slot]) -> usize {
+        let last = |instruction: &Instruction| match *instruction {
+            Instruction::Accumulate { leaf: Leaf::Slot(slot), .. } => Some(slot),
+            Instruction::Accumulate { leaf: Leaf::Run(start), .. } => Some(start + self.rows as Slot),
+            Instruction::Accumulate { leaf: Leaf::ReadBy(position), .. } => match &self.forward[position].1 {
+                Instruction::Gather { slots } => slots.iter().copied().max(),
+                _ => table.iter().copied().max(),
+            },
+            _ => None,
+        };
+        self.reverse.iter().filter_map(|entry| last(&entry.1)).max().map_or(0, |last| last as usize + 1)
     }
 
     #[inline(always)]
@@ -198,16 +233,18 @@ impl<'a> Tile<'a> {
         picked(&self.table[start as usize..][..len as usize], index.at(row))
     }
 
-    fn run(&self, instructions: &[(Register, Instruction)], registers: &mut [f64], adjoints: &mut [f64]) {
+    /// Returns the sum of the result's rows, if the batch computes that in place of them.
+    fn run(&self, instructions: &[(Register, Instruction)], registers: &mut [f64], adjoints: &mut [f64]) -> f64 {
+        let mut total = 0.0;
         for (register, instruction) in instructions {
             let (earlier, later) = registers.split_at_mut(*register as usize * self.stride);
-            let get = |source: Source| self.get(source, earlier);
             if let Instruction::Accumulate { leaf, a, b } = *instruction {
-                self.accumulate(leaf, get(a), get(b), earlier, adjoints);
+                self.accumulate(leaf, self.get(a, earlier), self.get(b, earlier), earlier, adjoints);
                 continue;
             }
             let (out, after) = later.split_at_mut(self.stride);
             let out = &mut out[..self.len];
+            let is_summed = self.batch.sums_result && self.batch.result == Source::Register(*register);
             match *instruction {
                 Instruction::Gather { ref slots } => {
                     out.iter_mut()
@@ -223,26 +260,31 @@ impl<'a> Tile<'a> {
                     self.linear(out, offset, dense, products, earlier)
                 }
                 Instruction::Unary { op, x, slopes } => {
-                    let Rows::Each(x) = get(x) else { unreachable!("equal operands make equal nodes") };
-                    lanes::unary(op, out, &mut after[..if slopes { self.len } else { 0 }], x);
+                    let Rows::Each(x) = self.get(x, earlier) else { unreachable!("equal operands make equal nodes") };
+                    if is_summed {
+                        total = lanes::softplus_total(out, after, x, self.rows);
+                    } else {
+                        lanes::unary(op, out, &mut after[..if slopes { self.len } else { 0 }], x);
+                    }
                 }
                 Instruction::Binary { op, a, b, slopes } => {
-                    let (a, b) = (get(a), get(b));
+                    let (a, b) = (self.get(a, earlier), self.get(b, earlier));
                     lanes::binary(op, out, a, b);
-                    for row in 0..if slopes { self.rows } else { 0 } {
-                        (after[row], after[self.stride + row]) = op.slopes(a.at(row), b.at(row), out[row]);
+                    if slopes {
+                        let (by_a, by_b) = after.split_at_mut(self.stride);
+                        lanes::binary_slopes(op, [&mut by_a[..self.len], &mut by_b[..self.len]], a, b, out);
                     }
                 }
                 Instruction::IfElse { condition, then, otherwise } => {
-                    lanes::set_product(out, 0.0, Rows::Same(1.0), get(otherwise));
-                    lanes::overwrite_where(out, get(condition), get(then));
+                    lanes::set_product(out, 0.0, Rows::Same(1.0), self.get(otherwise, earlier));
+                    lanes::overwrite_where(out, self.get(condition, earlier), self.get(then, earlier));
                 }
                 Instruction::LogSumExp { ref terms } => {
-                    let terms: SmallVec<[Rows; 8]> = terms.iter().map(|&term| get(term)).collect();
-                    lanes::log_sum_exp(out, after, self.stride, &terms);
+                    let terms: SmallVec<[Rows; 8]> = terms.iter().map(|&term| self.get(term, earlier)).collect();
+                    total = lanes::log_sum_exp(out, after, self.stride, &terms, is_summed.then_some(self.rows));
                 }
                 Instruction::Pick { index, ref options } => {
-                    let index = get(index);
+                    let index = self.get(index, earlier);
                     for (row, value) in out[..self.rows].iter_mut().enumerate() {
                         *value = self.picked(options, index, row).map_or(f64::NAN, |slot| self.memory[slot]);
                     }
@@ -250,7 +292,10 @@ impl<'a> Tile<'a> {
                 Instruction::OfFamily { op, ref operands, slopes } => {
                     let (mut values, mut of_row, count) = ([0.0; 6], [0.0; 6], if slopes { operands.len() } else { 0 });
                     for (row, value) in out[..self.rows].iter_mut().enumerate() {
-                        values.iter_mut().zip(operands).for_each(|(value, &operand)| *value = get(operand).at(row));
+                        values
+                            .iter_mut()
+                            .zip(operands)
+                            .for_each(|(value, &operand)| *value = self.get(operand, earlier).at(row));
                         *value = of_family(op, &values[..operands.len()], &mut of_row[..count]);
                         (0..count).for_each(|operand| after[operand * self.stride + row] = of_row[operand]);
                     }
@@ -258,6 +303,7 @@ impl<'a> Tile<'a> {
                 Instruction::Accumulate { .. } => {}
             }
         }
+        total
     }
 
     #[inline(always)]
@@ -269,22 +315,23 @@ impl<'a> Tile<'a> {
         products: &[(Source, Source)],
         registers: &[f64],
     ) {
-        let get = |source: Source| self.get(source, registers);
-        let mut products = products.iter().map(|&(a, b)| (get(a), get(b)));
-        match get(offset) {
+        let mut products = products.iter();
+        match self.get(offset, registers) {
             Rows::Each(offsets) => out.copy_from_slice(offsets),
             Rows::Same(offset) => {
-                let (a, b) = products.next().unwrap_or((Rows::Same(0.0), Rows::Same(0.0)));
-                lanes::set_product(out, offset, a, b);
+                let &(a, b) = products.next().unwrap_or(&(Source::Constant(0.0), Source::Constant(0.0)));
+                lanes::set_product(out, offset, self.get(a, registers), self.get(b, registers));
             }
         }
-        products.for_each(|(a, b)| lanes::add_product(out, a, b));
-        while let Some((four, rest)) = dense.split_first_chunk::<4>() {
-            let weights = four.map(|(_, slot)| self.memory[slot as usize]);
+        for &(a, b) in products {
+            lanes::add_product(out, self.get(a, registers), self.get(b, registers));
+        }
+        while let Some((&[a, b, c, d], rest)) = dense.split_first_chunk::<4>() {
+            let weights = [a, b, c, d].map(|(_, slot)| self.memory[slot as usize]);
             if !weights.iter().all(|weight| weight.is_finite()) {
                 break;
             }
-            lanes::add_columns(out, four.map(|(column, _)| self.column(column)), weights);
+            lanes::add_columns(out, [self.column(a.0), self.column(b.0), self.column(c.0), self.column(d.0)], weights);
             dense = rest;
         }
         for &(column, slot) in dense {

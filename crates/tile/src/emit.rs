@@ -39,7 +39,16 @@ struct Emitter<'a, 'b> {
 pub fn emit_batch(compiler: &mut Compiler, group: &Group, differentiates: bool) -> Batch {
     let unset = Source::Constant(0.0);
     let (columns, forward, reverse, destination) = (Vec::new(), Vec::new(), Vec::new(), Destination::Total(unset));
-    let batch = Batch { rows: group.rows.len(), columns, forward, reverse, registers: 0, result: unset, destination };
+    let batch = Batch {
+        rows: group.rows.len(),
+        columns,
+        forward,
+        reverse,
+        registers: 0,
+        result: unset,
+        destination,
+        sums_result: false,
+    };
     let mut emitter = Emitter { compiler, batch, differentiates };
     let value = emitter.node(&group.rows);
     emitter.batch.result = value.source;
@@ -47,6 +56,11 @@ pub fn emit_batch(compiler: &mut Compiler, group: &Group, differentiates: bool) 
         Some(weights) => Destination::Total(emitter.column(Buffer::copy_of(weights))),
         None => Destination::Run(emitter.compiler.slot(group.rows[0])),
     };
+    emitter.batch.sums_result = matches!(emitter.batch.destination, Destination::Total(Source::Constant(_)))
+        && matches!(
+            emitter.batch.forward.last(),
+            Some((_, Instruction::Unary { op: Unary::Softplus, slopes: true, .. } | Instruction::LogSumExp { .. }))
+        );
     if value.has_adjoint() {
         let adjoint = match emitter.batch.destination {
             Destination::Total(weights) => weights,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::buffer::{Buffer, LANES};
 use crate::compile::{FIRST_INPUT, Program, Stage};
+use crate::parts::{self, Part};
 use crate::tape::Call;
 
 pub struct Evaluator {
@@ -20,6 +21,8 @@ struct Memory {
     /// The registers of each varying stage, after those that the fixed stages share.
     scratch: Buffer,
     places: Vec<Range<usize>>,
+    /// For each varying stage.
+    parts: Vec<Vec<Part>>,
     calls: Vec<Call>,
 }
 
@@ -50,7 +53,12 @@ impl Evaluator {
             input_adjoint: Vec::new(),
         };
         let (adjoints, calls) = (Buffer::zeros(values.len()), program.operations.iter().map(call).collect());
-        let memory = Memory { values, adjoints, scratch: Buffer::zeros(end), places, calls };
+        let split = |stage: &Stage| match stage {
+            Stage::Batch(batch) => parts::parts(batch, &program.table),
+            _ => Vec::new(),
+        };
+        let parts = program.varying_stages.iter().map(split).collect();
+        let memory = Memory { values, adjoints, scratch: Buffer::zeros(end), places, parts, calls };
         Evaluator { outputs: vec![0.0; program.outputs.len()], program, memory, loaded: false }
     }
 
@@ -118,8 +126,11 @@ impl Evaluator {
         let (values, adjoints) = (&mut memory.values[..], &mut memory.adjoints[..]);
         values[FIRST_INPUT..][..program.varying].copy_from_slice(varying);
         let mut fused = 0.0;
-        for (stage, place) in program.varying_stages.iter().zip(&memory.places) {
+        for ((stage, place), parts) in program.varying_stages.iter().zip(&memory.places).zip(&mut memory.parts) {
             match stage {
+                Stage::Batch(batch) if !parts.is_empty() => {
+                    fused += parts::add_up(batch, parts, &program.table, values, adjoints)
+                }
                 Stage::Tape(tape) => tape.forward(&program.table, values, &mut memory.calls),
                 Stage::Batch(batch) => {
                     fused += batch.forward(&program.table, values, adjoints, &mut memory.scratch[place.clone()])

@@ -147,6 +147,18 @@ simd! {
         }
     }
 
+    pub fn binary_slopes(op: Binary, slopes: [&mut [f64]; 2], a: Rows, b: Rows, values: &[f64]) {
+        let [by_a, by_b] = slopes;
+        if op == Binary::Div {
+            each!(by_a, |_, b| 1.0 / b);
+            let (value, reciprocal) = (Rows::Each(values), Rows::Each(by_a));
+            return each!(by_b, |_, value, reciprocal| -value * reciprocal);
+        }
+        for (row, &value) in values.iter().enumerate() {
+            (by_a[row], by_b[row]) = op.slopes(a.at(row), b.at(row), value);
+        }
+    }
+
     /// `out = value` where the condition is not zero, and NaN where it is NaN.
     pub fn overwrite_where(out: &mut [f64], condition: Rows, value: Rows) {
         each!(out, |old, condition, value| {
@@ -203,27 +215,43 @@ simd! {
         }
     }
 
+    /// The sum of `softplus` over the input, with one logarithm for all: `softplus(x) = max(x, 0) - ln(sigmoid(|x|))`.
+    pub fn softplus_total(scratch: &mut [f64], slopes: &mut [f64], input: &[f64], rows: usize) -> f64 {
+        for ((factor, slope), &x) in scratch.iter_mut().zip(slopes.iter_mut()).zip(input) {
+            *slope = lanes::sigmoid(x);
+            *factor = if *slope > 0.5 { *slope } else { 1.0 - *slope };
+        }
+        let input = &input[..rows];
+        reduce!(input, input, |sum, x, _| sum + if x > 0.0 { x } else { 0.0 }) - log_product(&scratch[..rows])
+    }
+
     /// `out = ln(sum(exp(terms)))`, with NaN as minus infinity. `shares` gets a sum for scratch, then each term's share.
-    pub fn log_sum_exp(out: &mut [f64], shares: &mut [f64], stride: usize, terms: &[Rows]) {
+    /// With `summed`, it returns the total over that many rows in place of filling `out`.
+    pub fn log_sum_exp(out: &mut [f64], shares: &mut [f64], stride: usize, terms: &[Rows], summed: Option<usize>) -> f64 {
         let len = out.len();
         let (sums, shares) = shares.split_at_mut(stride);
         let sums = &mut sums[..len];
-        out.fill(f64::MIN);
-        sums.fill(0.0);
-        for &term in terms {
-            each!(out, |largest, term| if term > largest { term } else { largest });
+        let larger = |a: f64, b: f64| if a > b { a } else { b };
+        let (first, second) = (terms[0], terms[terms.len() - 1]);
+        each!(out, |_, first, second| larger(first, larger(second, f64::MIN)));
+        for &term in &terms[1..terms.len().max(2) - 1] {
+            each!(out, |largest, term| larger(term, largest));
         }
-        for (&term, share) in terms.iter().zip(shares.chunks_mut(stride)) {
+        for (place, (&term, share)) in terms.iter().zip(shares.chunks_mut(stride)).enumerate() {
             let (share, largest) = (&mut share[..len], Rows::Each(out));
-            each!(share, |_, term, largest| term - largest);
-            for (share, sum) in share.iter_mut().zip(sums.iter_mut()) {
-                let power = lanes::exp(*share);
-                *share = if power.is_nan() { 0.0 } else { power };
-                *sum += *share;
+            each!(share, |_, term, largest| lanes::exp_of_negative(larger(term - largest, f64::NEG_INFINITY)));
+            let share = Rows::Each(share);
+            if place == 0 { each!(sums, |_, share| share) } else { each!(sums, |sum, share| sum + share) }
+        }
+        let mut total = 0.0;
+        if let Some(rows) = summed {
+            total = sum(&out[..rows]) + log_product(&sums[..rows]);
+        } else {
+            for (slot, &sum) in out.iter_mut().zip(sums.iter()) {
+                *slot += lanes::ln(sum);
             }
         }
-        for (slot, sum) in out.iter_mut().zip(sums.iter_mut()) {
-            *slot += lanes::ln(*sum);
+        for sum in sums.iter_mut() {
             *sum = if *sum > 0.0 { 1.0 / *sum } else { 0.0 };
         }
         for share in shares.chunks_mut(stride).take(terms.len()) {
@@ -231,11 +259,29 @@ simd! {
                 *share *= scale;
             }
         }
+        total
     }
 }
 
+/// The log of the product of a tile's factors, each of which is zero or from 1/2 to 32.
+#[inline(always)]
+fn log_product(factors: &[f64]) -> f64 {
+    let (blocks, rest) = factors.as_chunks::<{ 2 * LANES }>();
+    let mut products = [1.0f64; 2 * LANES];
+    for block in blocks {
+        for lane in 0..2 * LANES {
+            products[lane] *= block[lane];
+        }
+    }
+    let products = std::hint::black_box(products);
+    // Halves, since 32^256 would overflow.
+    let (first, second) = products.split_at(LANES);
+    let product = |factors: &[f64]| factors.iter().product::<f64>();
+    (product(first) * product(rest)).ln() + product(second).ln()
+}
+
 /// The sum of `a * b` over the first `rows` rows, where zero times anything is zero.
-#[inline]
+#[inline(always)]
 pub fn sum_of_products(rows: usize, a: Rows, b: Rows) -> f64 {
     match (a, b) {
         (Rows::Same(a), Rows::Same(b)) => rows as f64 * times(a, b),

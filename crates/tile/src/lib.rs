@@ -12,6 +12,7 @@ mod emit;
 mod evaluator;
 mod lanes;
 mod layout;
+mod parts;
 mod tape;
 
 pub use compile::Program;

@@ -75,6 +75,13 @@ pub fn exp(x: f64) -> f64 {
     reduced_exp_m1(r).mul_add(first, first) * second
 }
 
+/// `e^x` for `x <= 0`, which is quicker; zero where that is subnormal.
+#[inline(always)]
+pub fn exp_of_negative(x: f64) -> f64 {
+    let (_, r, scale) = reduce(at_least(x, -709.0), 0.0);
+    reduced_exp_m1(r).mul_add(scale, scale)
+}
+
 /// `e^x - 1`.
 #[inline(always)]
 pub fn exp_m1(x: f64) -> f64 {

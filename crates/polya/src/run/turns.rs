@@ -69,6 +69,14 @@ impl Crew {
         let waiting = Mutex::new(tasks.iter_mut().map(|task| (0, task)).collect::<Vec<_>>());
         let waiting = || waiting.lock().expect("the queue is never held during a turn");
         let (stop, failure) = (AtomicBool::new(false), std::sync::OnceLock::new());
+        let threads = || self.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
+        // A long gradient is shared among the threads of the pool that it is called in.
+        let pool = || rayon::ThreadPoolBuilder::new().num_threads(threads()).stack_size(STACK).build().ok();
+        let pool = (self.is_heavy && threads() > count).then(pool).flatten();
+        let work = |task: &mut T, turn: &mut Turn| match &pool {
+            Some(pool) => pool.install(|| work(task, turn)),
+            None => work(task, turn),
+        };
         let take_turn = |length: Duration| {
             let mut queue = waiting();
             let next = (0..queue.len()).min_by_key(|&place| queue[place].0).filter(|_| !stop.load(Relaxed));
@@ -92,10 +100,9 @@ impl Crew {
         let began = Instant::now();
         while !self.is_heavy && began.elapsed() < ALONE && take_turn(ALONE.min(self.turn)) {}
         if !waiting().is_empty() {
-            let threads = self.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
             thread::scope(|scope| {
                 let (alive, all_ended) = mpsc::channel::<()>();
-                for _ in 1..threads.min(count) {
+                for _ in 1..threads().min(count) {
                     let (alive, take_turn) = (alive.clone(), &take_turn);
                     let helper = move || {
                         let _alive = alive;
