@@ -24,6 +24,11 @@ impl Chain {
         Chain { state, unknowns, kernels, rng, sweeps: 0, least_warmup }
     }
 
+    /// A copy that goes its own way from here.
+    pub fn fork(&self, rng: Rng) -> Chain {
+        Chain { state: self.state.clone(), kernels: self.kernels.clone(), rng, ..*self }
+    }
+
     pub fn step(&mut self) -> Statistics {
         let mut statistics = Statistics::default();
         for kernel in &mut self.kernels {

@@ -28,8 +28,25 @@ impl Chart {
         let agrees = |(&(id, lower, upper), &value): (&(UnknownId, f64, f64), &f64)| {
             !value.is_nan() && state[id as usize] == inside(value, lower, upper)
         };
-        if !self.unknowns.iter().zip(values).all(agrees) {
-            self.place(state);
+        if self.unknowns.iter().zip(values).all(agrees) {
+            return;
+        }
+        // An unknown that has been rounded onto a bound keeps its finer coordinate, unless it is one that moved.
+        let is_rounded = |(&(id, lower, upper), &value): (&(UnknownId, f64, f64), &f64)| {
+            let is_near = |bound: f64| (value - bound).abs() <= 1e-9 * bound.abs() + 1e-290;
+            state[id as usize] == inside(value, lower, upper)
+                && [lower, upper].into_iter().any(|bound| bound.is_finite() && is_near(bound))
+        };
+        if !self.unknowns.iter().zip(values).any(is_rounded) {
+            return self.place(state);
+        }
+        let mut unmoved = state.to_vec();
+        self.leave(&mut unmoved);
+        let before = self.to_coordinates.run(&unmoved).to_vec();
+        for ((&id, &value), before) in self.coordinates.iter().zip(self.to_coordinates.run(state)).zip(before) {
+            if value != before {
+                state[id as usize] = value;
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use polya_numeric::{Nuts, Target};
 use polya_tile::Evaluator;
 use serde::{Deserialize, Serialize};
 
-use crate::{Centring, Chart, Kernel, Statistics, decode, encode};
+use crate::{Centring, Chart, Kernel, Reserve, Statistics, decode, encode};
 
 /// A program with a gradient, as a target.
 #[derive(Clone)]
@@ -30,6 +30,9 @@ pub struct Hamiltonian {
     nuts: Nuts,
     centrings: Vec<Centring>,
     learning: Learning,
+    reserve: Option<Reserve>,
+    /// Where the latest transition began.
+    origin: Vec<f64>,
 }
 
 /// How far the centrings have come.
@@ -57,12 +60,40 @@ impl Hamiltonian {
             shares_sweep,
             nuts,
             centrings: Vec::new(),
+            reserve: None,
+            origin: Vec::new(),
             learning: Learning { finished: true, ..Learning::default() },
         }
     }
 
     pub fn with_centrings(self, centrings: Vec<Centring>) -> Hamiltonian {
         Hamiltonian { learning: Learning { finished: centrings.is_empty(), ..Learning::default() }, centrings, ..self }
+    }
+
+    pub fn with_reserve(self, reserve: Option<Reserve>) -> Hamiltonian {
+        Hamiltonian { reserve, ..self }
+    }
+
+    fn transition(&mut self, state: &mut [f64], rng: &mut Rng, learns: bool, statistics: &mut Statistics) {
+        self.density.0.load(state);
+        self.position.iter_mut().zip(&self.coordinates).for_each(|(value, &id)| *value = state[id as usize]);
+        self.origin.clone_from(&self.position);
+        let transition = self.nuts.transition(&mut self.density, &mut self.position, self.shares_sweep || learns, rng);
+        self.position.iter().zip(&self.coordinates).for_each(|(&value, &id)| state[id as usize] = value);
+        if let Some(reserve) = self.reserve.as_mut().filter(|_| !learns) {
+            let cost = self.density.0.program().cost() + 300.0 + 10.0 * self.position.len() as f64;
+            reserve.watch(&mut self.nuts, &transition, &self.origin, &self.position, cost);
+        }
+        *statistics = Statistics {
+            divergent: statistics.divergent || transition.divergent,
+            left_support: statistics.left_support || transition.left_support,
+            gradients: statistics.gradients + transition.gradients,
+            depth: statistics.depth.max(transition.depth),
+            step_size: transition.step_size,
+            accept: transition.accept,
+            energy: transition.energy,
+            log_density: transition.log_density,
+        };
     }
 
     fn learn_centrings(&mut self, state: &mut [f64], rng: &mut Rng) {
@@ -85,21 +116,13 @@ impl Kernel for Hamiltonian {
             self.learn_centrings(state, rng);
         }
         self.chart.enter(state);
-        self.density.0.load(state);
-        self.position.iter_mut().zip(&self.coordinates).for_each(|(value, &id)| *value = state[id as usize]);
-        let transition = self.nuts.transition(&mut self.density, &mut self.position, self.shares_sweep || learns, rng);
-        self.position.iter().zip(&self.coordinates).for_each(|(&value, &id)| state[id as usize] = value);
+        if self.reserve.as_ref().is_none_or(Reserve::nuts_is_due) {
+            self.transition(state, rng, learns, statistics);
+        }
+        if let Some(reserve) = &mut self.reserve {
+            reserve.step(&mut self.nuts, state, &self.coordinates, &self.position, rng);
+        }
         self.chart.leave(state);
-        *statistics = Statistics {
-            divergent: statistics.divergent || transition.divergent,
-            left_support: statistics.left_support || transition.left_support,
-            gradients: statistics.gradients + transition.gradients,
-            depth: statistics.depth.max(transition.depth),
-            step_size: transition.step_size,
-            accept: transition.accept,
-            energy: transition.energy,
-            log_density: transition.log_density,
-        };
     }
 
     fn plan_warmup(&mut self, steps: usize) {
@@ -108,21 +131,23 @@ impl Kernel for Hamiltonian {
     }
 
     fn is_adapted(&self) -> bool {
-        self.learning.finished && self.nuts.is_adapted()
+        self.learning.finished && self.nuts.is_adapted() && self.reserve.as_ref().is_none_or(Reserve::is_adapted)
     }
 
     fn finish_adaptation(&mut self) {
         self.learning.finished = true;
         self.nuts.finish_adaptation();
+        self.reserve.iter_mut().for_each(Reserve::finish_adaptation);
     }
 
     fn save(&self) -> Vec<u8> {
-        encode(&(&self.nuts, self.learning))
+        encode(&(&self.nuts, self.learning, self.reserve.as_ref().map(Reserve::save)))
     }
 
     fn restore(&mut self, saved: &[u8], _: &[f64]) -> Option<()> {
-        (self.nuts, self.learning) =
-            decode(saved).filter(|saved: &(Nuts, _)| saved.0.gradient().len() == self.position.len())?;
-        Some(())
+        let reserve;
+        (self.nuts, self.learning, reserve) =
+            decode(saved).filter(|saved: &(Nuts, _, Option<_>)| saved.0.gradient().len() == self.position.len())?;
+        self.reserve.iter_mut().zip(reserve).try_for_each(|(reserve, saved)| reserve.restore(saved))
     }
 }

@@ -21,12 +21,15 @@ impl Colour {
         Colour { unknowns, lockstep: Lockstep::new(conditionals, domains, coupled) }
     }
 
-    pub(crate) fn update(&mut self, state: &mut [f64], rng: &mut Rng) {
+    /// Returns about how many operations it took.
+    pub(crate) fn update(&mut self, state: &mut [f64], rng: &mut Rng) -> f64 {
         let lockstep = &mut self.lockstep;
         lockstep.evaluator.load(state);
         lockstep.values.iter_mut().zip(&self.unknowns).for_each(|(value, &id)| *value = state[id as usize]);
         lockstep.update(rng);
         lockstep.values.iter().zip(&self.unknowns).for_each(|(&value, &id)| state[id as usize] = value);
+        let of_evaluation = lockstep.evaluator.program().cost() + 100.0 + 40.0 * self.unknowns.len() as f64;
+        f64::from(std::mem::take(&mut lockstep.evaluations) + 1) * of_evaluation
     }
 }
 
@@ -39,7 +42,7 @@ pub struct SingleSite {
 impl Kernel for SingleSite {
     fn step(&mut self, state: &mut [f64], rng: &mut Rng, _: &mut Statistics) {
         self.chart.iter_mut().for_each(|chart| chart.enter(state));
-        self.colours.iter_mut().for_each(|colour| colour.update(state, rng));
+        self.colours.iter_mut().for_each(|colour| _ = colour.update(state, rng));
         self.chart.iter_mut().for_each(|chart| chart.leave(state));
     }
 

@@ -54,6 +54,8 @@ pub struct Lockstep {
     pub values: Vec<f64>,
     pub widths: Vec<f64>,
     pub adapting: bool,
+    /// A count for the owner to read and reset.
+    pub evaluations: u32,
     domains: Vec<Domain>,
     coupled: bool,
     densities: Vec<f64>,
@@ -70,7 +72,18 @@ impl Lockstep {
         let count = domains.len();
         let (values, widths, densities) = (vec![0.0; count], vec![2.0; count], vec![0.0; count]);
         let searches = vec![Search::default(); count];
-        Lockstep { evaluator, values, widths, adapting: true, domains, coupled, densities, searches, table: Vec::new() }
+        Lockstep {
+            evaluator,
+            values,
+            widths,
+            adapting: true,
+            evaluations: 0,
+            domains,
+            coupled,
+            densities,
+            searches,
+            table: Vec::new(),
+        }
     }
 
     /// Updates every value once. The domains must be all finite, or none.
@@ -86,6 +99,7 @@ impl Lockstep {
     }
 
     fn evaluate(&mut self, range: Range<usize>) {
+        self.evaluations = self.evaluations.wrapping_add(1);
         let outputs = self.evaluator.evaluate(&self.values);
         let shared = if self.coupled { outputs[self.values.len()] } else { 0.0 };
         range.for_each(|i| self.densities[i] = possible(outputs[i] + shared));

@@ -80,6 +80,11 @@ impl Coordinates {
         self.natural.extend(graph.as_unknown(unknown).map(|id| (id, term)));
     }
 
+    /// Says that a site's value lies within its bounds by construction.
+    pub fn declare_inside(&mut self, site: SiteId) {
+        self.inside.insert(site);
+    }
+
     fn scalar(&mut self, network: &mut Network, id: SiteId, site: &Site, is_factor: bool) {
         let (x, own) = (site.value, network.unknowns_of(id).start);
         let (fixed, graph) = (network.unknowns()[own as usize], &mut network.graph);
@@ -230,9 +235,10 @@ impl Coordinates {
 
     /// The site that a coordinate belongs to.
     pub fn site(&self, network: &Network, coordinate: UnknownId) -> SiteId {
-        // Any other unknowns in a coordinate's formula are in the site's bounds, so they came earlier.
+        // The model's other unknowns in a coordinate's formula are the site's parents, so they came earlier.
+        let is_of_model = |&id: &UnknownId| (id as usize) < network.unknowns().len();
         let own = match self.inverse.binary_search_by_key(&coordinate, |entry| entry.0) {
-            Ok(at) => network.graph.unknowns_of(&[self.inverse[at].1]).pop().unwrap_or(0),
+            Ok(at) => network.graph.unknowns_of(&[self.inverse[at].1]).into_iter().rfind(is_of_model).unwrap_or(0),
             Err(_) => coordinate,
         };
         network.unknowns()[own as usize].site

@@ -26,6 +26,11 @@ impl Plan {
                     covered.extend(sites);
                 }
             }
+            for sites in removal.merged_sites() {
+                if covered.contains(&sites[0]) {
+                    covered.extend(sites);
+                }
+            }
         }
         for id in (0..planner.network.site_count() as SiteId).filter(|id| !covered.contains(id)) {
             let site = planner.network.site(id);

@@ -1,9 +1,12 @@
 //! A finished plan, and the chains that follow it.
 
+use std::sync::{Mutex, OnceLock, PoisonError};
+
 use polya_graph::{Graph, Network, Site, UnknownId};
 use polya_infer::Chain;
 
 use crate::planner::{Planner, Role};
+use crate::start::scout;
 use crate::{Fault, RULES, rules, start};
 
 /// What was chosen for some unknowns, in a statistician's words.
@@ -25,6 +28,16 @@ pub struct Plan {
     state_len: usize,
     /// Copies of observed sites, with unknowns for their values.
     pub(crate) replicates: Vec<Site>,
+    calls_for_trials: OnceLock<bool>,
+    scouted: Mutex<Scouted>,
+}
+
+/// The latest trial runs, which chains with the same seed and initial values go on from.
+#[derive(Default)]
+struct Scouted {
+    seed: u64,
+    inits: Vec<(UnknownId, f64)>,
+    trials: Vec<Chain>,
 }
 
 /// `without` names rules to leave out; `all` leaves only the fallbacks.
@@ -47,7 +60,13 @@ pub fn plan_with(network: Network, without: &[String], pseudo_likelihood: bool) 
 
 impl Plan {
     pub(crate) fn of(planner: Planner) -> Plan {
-        Plan { state_len: planner.network.graph.unknown_count(), planner, replicates: Vec::new() }
+        Plan {
+            state_len: planner.network.graph.unknown_count(),
+            planner,
+            replicates: Vec::new(),
+            calls_for_trials: OnceLock::new(),
+            scouted: Mutex::default(),
+        }
     }
 
     pub fn network(&self) -> &Network {
@@ -67,10 +86,21 @@ impl Plan {
         self.planner.with_role(Role::Sampled).collect()
     }
 
-    /// A chain at a valid start, which takes `inits` where they are given and possible.
+    /// A chain at a valid start, which takes `inits` where they are given and possible. If the model may have poor
+    /// modes, it has made a trial run from there.
     pub fn chain(&self, seed: u64, number: u64, inits: &[(UnknownId, f64)]) -> Result<Chain, Fault> {
-        let (mut rng, mut kernels) = (polya_dist::rng(seed, number), self.planner.kernels.clone());
-        let state = start::search(&self.planner, self.state_len, inits, &mut kernels, &mut rng)?;
-        Ok(Chain::new(state, self.planner.roles.len(), kernels, rng, self.planner.least_warmup))
+        let (planner, rng) = (&self.planner, polya_dist::rng(seed, number));
+        if !*self.calls_for_trials.get_or_init(|| scout::is_called_for(planner)) {
+            return start::chain(planner, self.state_len, inits, rng);
+        }
+        let mut scouted = self.scouted.lock().unwrap_or_else(PoisonError::into_inner);
+        if scouted.trials.is_empty() || scouted.seed != seed || scouted.inits != inits {
+            *scouted = Scouted {
+                seed,
+                inits: inits.to_vec(),
+                trials: scout::promising(planner, self.state_len, seed, inits)?,
+            };
+        }
+        Ok(scouted.trials[number as usize % scouted.trials.len()].fork(rng))
     }
 }

@@ -44,6 +44,11 @@ pub trait Removal: Send + Sync {
     fn likelihoods(&self, _network: &mut Network) -> Vec<(Vec<SiteId>, Term)> {
         Vec::new()
     }
+
+    /// Observed sites that have become one factor, which is named after the first of them.
+    fn merged_sites(&self) -> &[Vec<SiteId>] {
+        &[]
+    }
 }
 
 /// The open unknowns of one relation.

@@ -11,20 +11,32 @@ pub struct Mixing {
     /// Sums of squared deviations from the mean, and of squared jumps.
     spread: Vec<f64>,
     jumps: Vec<f64>,
+    origin: Vec<f64>,
 }
 
 impl Mixing {
     pub fn new(dim: usize) -> Self {
         let zeros = vec![0.0; dim];
-        Self { count: 0.0, gradients: 0.0, mean: zeros.clone(), spread: zeros.clone(), jumps: zeros }
+        Self {
+            count: 0.0,
+            gradients: 0.0,
+            mean: zeros.clone(),
+            spread: zeros.clone(),
+            jumps: zeros.clone(),
+            origin: zeros,
+        }
     }
 
-    pub fn push(&mut self, from: &[f64], to: &[f64], gradients: u32) {
+    pub fn depart(&mut self, from: &[f64]) {
+        self.origin.copy_from_slice(from);
+    }
+
+    pub fn arrive(&mut self, to: &[f64], gradients: u32) {
         self.count += 1.0;
         self.gradients += f64::from(gradients);
         let share = self.count.recip();
         let sums = self.mean.iter_mut().zip(&mut self.spread).zip(&mut self.jumps);
-        for (((mean, spread), jumps), (from, to)) in sums.zip(from.iter().zip(to)) {
+        for (((mean, spread), jumps), (from, to)) in sums.zip(self.origin.iter().zip(to)) {
             let deviation = to - *mean;
             *mean += share * deviation;
             *spread += (1.0 - share) * deviation * deviation;

@@ -95,6 +95,8 @@ impl Nuts {
     ) -> Transition {
         let dim = self.dim;
         let mut gradients = 0;
+        // Jumps are measured from the last draw, so that other moves in a sweep get their credit.
+        self.mixing.depart(if self.evaluated { &self.state.position[..dim] } else { position });
         if target_changed || !self.evaluated || self.state.position[..dim] != *position {
             gradients += 1;
             let log_density = self.evaluate(target, position);
@@ -108,7 +110,7 @@ impl Nuts {
         if outcome.moved {
             std::mem::swap(&mut self.state, self.work.chosen());
         }
-        self.mixing.push(position, &self.state.position, gradients);
+        self.mixing.arrive(&self.state.position, gradients);
         position.copy_from_slice(&self.state.position[..dim]);
         if let Some(warmup) = &mut self.warmup {
             warmup.learn(&outcome, self.state.log_density, &mut self.tuning, &mut self.mixing);
@@ -188,7 +190,7 @@ impl Nuts {
         }
     }
 
-    /// Whether more warm-up would not pay. It becomes true within about 1,700 transitions.
+    /// Whether more warm-up would not pay. It becomes true within about 1,200 transitions.
     pub fn is_adapted(&self) -> bool {
         self.dim == 0 || self.warmup.as_ref().is_none_or(|warmup| warmup.is_adapted())
     }

@@ -25,7 +25,7 @@ const TAIL: u32 = 12;
 /// The effective draws that warm-up waits for on a Gaussian; a rough target needs up to 14 times more.
 const EFFECTIVE_DRAWS: f64 = 15.0;
 /// Beyond this many transitions, even a hard target counts as adapted.
-const LONGEST: u32 = 1500;
+const LONGEST: u32 = 1000;
 
 /// What one stage has seen.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

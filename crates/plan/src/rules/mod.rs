@@ -1,13 +1,15 @@
 //! The rules, one to a file, and the order in which they are tried.
 
 mod censoring;
-mod collapse;
+pub mod collapse;
 mod conjugate;
 mod eliminate;
 mod exchange;
 pub mod field;
 mod gaussian;
 mod gibbs;
+mod integrate;
+mod interweave;
 mod marginal;
 mod noncentre;
 mod nuts;
@@ -29,6 +31,7 @@ pub const RULES: &[Rule] = &[
     censoring::RULE,
     collapse::RULE,
     collapse::LOGISTIC_NORMAL,
+    integrate::RULE,
     eliminate::RULE,
     eliminate::SUM_OUT,
     conjugate::RULE,
@@ -38,6 +41,9 @@ pub const RULES: &[Rule] = &[
     nuts::RULE,
     noncentre::RULE,
     scan::RULE,
+    interweave::RULE,
+    nuts::RESERVE,
+    crate::start::scout::RULE,
 ];
 
 /// The rules that optimisation shares with sampling. They leave the marginal density of the parameters.
@@ -59,6 +65,7 @@ pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     // Rules that remove unknowns come first, since kernels are compiled from the factors that remain.
     simplify(planner)?;
     collapse::apply(planner);
+    integrate::apply(planner);
     eliminate::apply(planner);
     field::sample_labels(planner);
     // Unknowns tied by a sum can make no other move.

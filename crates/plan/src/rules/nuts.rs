@@ -1,15 +1,22 @@
 //! The No-U-Turn sampler takes every continuous unknown in which the density is smooth, as one block.
 
 use polya_graph::{Term, UnknownId};
-use polya_infer::Hamiltonian;
+use polya_infer::{Domain, Hamiltonian, Reserve};
 use polya_tile::{Evaluator, Program};
 
-use super::noncentre::Effects;
-use super::{Rule, scan};
+use super::noncentre::{self, Effects};
+use super::{Rule, interweave, scan};
+use crate::colouring::colours;
 use crate::coordinates::Coordinates;
 use crate::planner::{Planner, Role};
 
 pub const RULE: Rule = Rule { name: "nuts", summary: "samples smooth continuous unknowns together, by their gradient" };
+
+pub const RESERVE: Rule =
+    Rule { name: "reserve", summary: "mixes slice sampling with NUTS, if warm-up finds that NUTS does badly" };
+
+/// The reserve keeps a copy of the graph, so a larger one has none.
+const LARGEST_RESERVE_GRAPH: usize = 1_000_000;
 
 /// The open continuous unknowns in which the density has no jump.
 pub fn smooth_unknowns(planner: &mut Planner) -> Vec<UnknownId> {
@@ -44,7 +51,9 @@ pub fn apply(planner: &mut Planner) {
     let factors = planner.factors_of(&planner.marks(&unknowns));
     // Earlier kernels may keep unknowns of their own up to date, such as counts.
     let written = planner.network.graph.unknown_count();
-    let mut effects = Effects::among(planner, &unknowns);
+    let chained = interweave::chained(planner, &unknowns);
+    let mut effects =
+        Effects::among(planner, if planner.allows(noncentre::RULE.name) { &unknowns } else { &[] }, &chained);
     let mut coordinates =
         Coordinates::with(planner, &unknowns, |coordinates, network, site| effects.offer(coordinates, network, site));
     let total = coordinates.log_density(&mut planner.network, &factors, true);
@@ -56,10 +65,22 @@ pub fn apply(planner: &mut Planner) {
         "they are continuous, and the density is smooth in them",
     );
     let total = scan::apply(planner, total, &unknowns);
-    let network = &planner.network;
-    let program = Program::with_gradient(&network.graph, total, &coordinates.ids);
+    let program = Program::with_gradient(&planner.network.graph, total, &coordinates.ids);
     let shares_sweep = program.fixed().first().is_some_and(|&id| (id as usize) < written);
-    let kernel = Hamiltonian::new(coordinates.chart(network), coordinates.ids, Evaluator::new(program), shares_sweep);
-    let kernel = kernel.with_centrings(effects.learners(planner));
-    planner.add_kernel(kernel, 0);
+    let (chart, reserve) = (coordinates.chart(&planner.network), reserve(planner, total, &coordinates.ids));
+    let kernel = Hamiltonian::new(chart, coordinates.ids, Evaluator::new(program), shares_sweep).with_reserve(reserve);
+    let reason = "their spread is unknown, and would make a funnel where the data say little about them";
+    planner.describe(noncentre::RULE.name, &effects.ids(), "non-centred, each as far as its data call for", reason);
+    let (second_move, mut centrings) = interweave::apply(planner, &unknowns, &chained).unzip();
+    centrings.get_or_insert_default().extend(effects.learners(planner));
+    planner.add_kernel(kernel.with_centrings(centrings.unwrap_or_default()), 0);
+    second_move.into_iter().for_each(|kernel| planner.add_kernel(kernel, 0));
+}
+
+fn reserve(planner: &Planner, total: Term, coordinates: &[UnknownId]) -> Option<Reserve> {
+    let graph = &planner.network.graph;
+    (planner.allows(RESERVE.name) && graph.size() <= LARGEST_RESERVE_GRAPH).then(|| {
+        let (graph, domains) = (graph.clone(), coordinates.iter().map(|&id| (id, Domain::Real)).collect::<Vec<_>>());
+        Reserve::new(move || colours(&mut graph.clone(), &domains, &[total]))
+    })
 }

@@ -1,11 +1,13 @@
 //! The search for a start at which the posterior density is positive.
 
+mod clusters;
 mod guess;
 mod repair;
+pub mod scout;
 
 use polya_dist::Rng;
-use polya_graph::{Term, UnknownId, Values};
-use polya_infer::{Kernel, SiteValues, unseen_nodes};
+use polya_graph::{SiteId, Term, UnknownId, Values};
+use polya_infer::{Chain, Kernel, SiteValues, unseen_nodes};
 
 use self::guess::Style;
 use crate::Fault;
@@ -32,9 +34,27 @@ struct Point<'a> {
     site: SiteValues,
     /// What the factors are computed from, operands first.
     nodes: Vec<Term>,
+    /// The sites to guess, each with the number of nodes that must be computed first.
+    sites: Vec<(SiteId, usize)>,
 }
 
-impl Point<'_> {
+impl<'a> Point<'a> {
+    fn new(planner: &'a Planner, state_len: usize) -> Point<'a> {
+        let (network, graph) = (&planner.network, &planner.network.graph);
+        let (mut seen, mut nodes) = (vec![false; graph.node_count()], Vec::new());
+        let mut sites = Vec::new();
+        for id in (0..).zip(&planner.roles).filter(|entry| *entry.1 != Role::Forward).map(|entry| entry.0) {
+            let site = network.unknowns()[id].site;
+            if sites.last().is_none_or(|&(last, _)| last != site) {
+                unseen_nodes(graph, network.site(site).inputs(), &mut seen, &mut nodes);
+                sites.push((site, nodes.len()));
+            }
+        }
+        unseen_nodes(graph, planner.factors.iter().flat_map(|factor| factor.terms(network)), &mut seen, &mut nodes);
+        let (state, values, site) = (vec![0.0; state_len], Values::new(graph), SiteValues::default());
+        Point { planner, state, values, site, nodes, sites }
+    }
+
     fn update(&mut self, nodes: std::ops::Range<usize>) {
         self.nodes[nodes].iter().for_each(|&node| self.values.update(&self.planner.network.graph, node, &self.state));
     }
@@ -58,6 +78,13 @@ impl Point<'_> {
     }
 }
 
+/// A chain at a valid start, which takes `inits` where they are possible.
+pub fn chain(planner: &Planner, state_len: usize, inits: &[(UnknownId, f64)], mut rng: Rng) -> Result<Chain, Fault> {
+    let mut kernels = planner.kernels.clone();
+    let state = search(planner, state_len, inits, &mut kernels, &mut rng)?;
+    Ok(Chain::new(state, planner.roles.len(), kernels, rng, planner.least_warmup))
+}
+
 pub fn search(
     planner: &Planner,
     state_len: usize,
@@ -65,19 +92,8 @@ pub fn search(
     kernels: &mut [Box<dyn Kernel>],
     rng: &mut Rng,
 ) -> Result<Vec<f64>, Fault> {
-    let (network, graph) = (&planner.network, &planner.network.graph);
-    let (mut seen, mut nodes) = (vec![false; graph.node_count()], Vec::new());
-    let mut sites = Vec::new();
-    for id in (0..).zip(&planner.roles).filter(|entry| *entry.1 != Role::Forward).map(|entry| entry.0) {
-        let site = network.unknowns()[id].site;
-        if sites.last().is_none_or(|&(last, _)| last != site) {
-            unseen_nodes(graph, network.site(site).inputs(), &mut seen, &mut nodes);
-            sites.push((site, nodes.len()));
-        }
-    }
-    unseen_nodes(graph, planner.factors.iter().flat_map(|factor| factor.terms(network)), &mut seen, &mut nodes);
-    let mut point =
-        Point { planner, state: vec![0.0; state_len], values: Values::new(graph), site: SiteValues::default(), nodes };
+    let (network, mut point) = (&planner.network, Point::new(planner, state_len));
+    let sites = std::mem::take(&mut point.sites);
     let mut given = vec![f64::NAN; planner.roles.len()];
     for &(id, value) in inits {
         let unknown = network.unknowns()[id as usize];

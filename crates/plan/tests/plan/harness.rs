@@ -150,7 +150,7 @@ pub fn assert_invariant(model: &str, dump: &str, unknown: &str, observed: &[&str
         };
         let inits: Vec<(u32, f64)> =
             (0..posterior.trace.network.unknowns().len() as u32).map(|id| (id, truth(id))).collect();
-        let mut plan = plan_of(&posterior, without);
+        let mut plan = plan_of(&posterior, &[without, &["scout"]].concat());
         let (mut terms, deviance) = (monitors(&posterior, unknown).1, plan.deviance());
         terms.push(deviance);
         let deviance_before =
@@ -178,4 +178,27 @@ pub fn assert_invariant(model: &str, dump: &str, unknown: &str, observed: &[&str
             total / squares.sqrt()
         );
     }
+}
+
+/// A vector, as an R dump.
+pub fn dump(name: &str, values: impl Iterator<Item = f64>) -> String {
+    format!("{name} <- c({})\n", values.map(|value| value.to_string()).collect::<Vec<_>>().join(","))
+}
+
+/// For each of four short chains, the means of the monitored elements.
+pub fn chain_means(model: &str, dump: &str, monitor: &str, without: &[&str], seed: u64) -> Vec<Vec<f64>> {
+    let compiled = compiled(model, data(dump));
+    let ((_, terms), mut plan) = (monitors(&compiled, monitor), plan_of(&compiled, without));
+    let mut recorder = plan.recorder(&terms);
+    let means = |number| {
+        let (mut chain, mut means) = (plan.chain(seed, number, &[]).unwrap(), vec![0.0; terms.len()]);
+        (0..100).for_each(|_| _ = chain.step());
+        for _ in 0..50 {
+            chain.step();
+            let row = recorder.record(chain.values(), &mut rng(seed, number));
+            means.iter_mut().zip(row).for_each(|(mean, value)| *mean += value / 50.0);
+        }
+        means
+    };
+    (0..4).map(means).collect()
 }

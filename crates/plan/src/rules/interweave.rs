@@ -1,0 +1,82 @@
+//! Effects that form a chain, each centred on earlier ones, keep their own values as coordinates for NUTS.
+//!
+//! Non-centring them would make every value depend on all the earlier steps. Their spread gets a second move instead,
+//! which stretches the steps with it (Yu and Meng's interweaving), so it mixes whether the data say much or little.
+
+use polya_graph::{Law, Term, UnknownId};
+use polya_infer::{Centring, Domain, SingleSite};
+
+use super::Rule;
+use super::noncentre::{Effects, centre_and_spread};
+use crate::colouring::colours;
+use crate::coordinates::Coordinates;
+use crate::planner::Planner;
+
+pub const RULE: Rule =
+    Rule { name: "interweave", summary: "moves the spread of a chain of effects with its steps held in proportion" };
+
+/// Effects nested more deeply than this are a chain, and not a hierarchy.
+const DEEPEST_HIERARCHY: u32 = 5;
+const MOST_SPREADS: usize = 8;
+
+/// Those of `unknowns` whose relation is a chain of effects.
+pub fn chained(planner: &Planner, unknowns: &[UnknownId]) -> Vec<UnknownId> {
+    let (network, graph) = (&planner.network, &planner.network.graph);
+    let site = |id: UnknownId| network.site(network.unknowns()[id as usize].site);
+    let mean = |id: UnknownId| Some(centre_and_spread(&site(id))?.0);
+    if unknowns.iter().filter(|&&id| mean(id).is_some_and(|mean| !mean.is_constant())).count()
+        <= DEEPEST_HIERARCHY as usize
+    {
+        return Vec::new();
+    }
+    let means: Vec<Term> = unknowns.iter().filter_map(|&id| mean(id)).collect();
+    let mut depths = vec![0; graph.node_count()];
+    let depth = |depths: &[u32], term: Term| term.node().map_or(0, |node| depths[node]);
+    for term in graph.reachable(&means, |_| true) {
+        let own = match graph.as_unknown(term) {
+            Some(id) => mean(id).map_or(0, |mean| 1 + depth(&depths, mean)),
+            None => graph.operands(term).iter().map(|&operand| depth(&depths, operand)).max().unwrap_or(0),
+        };
+        term.node().into_iter().for_each(|node| depths[node] = own);
+    }
+    let is_deep = |&id: &UnknownId| depth(&depths, graph.unknown(id)) > DEEPEST_HIERARCHY;
+    let blocks = planner.blocks_of(unknowns.iter().copied()).into_iter();
+    let mut chained: Vec<UnknownId> =
+        blocks.filter(|block| block.unknowns.iter().any(is_deep)).flat_map(|block| block.unknowns).collect();
+    chained.sort_unstable();
+    chained
+}
+
+/// The move for the spreads of `chained` among `unknowns`, and what learns how far each effect should follow.
+pub fn apply(
+    planner: &mut Planner,
+    unknowns: &[UnknownId],
+    chained: &[UnknownId],
+) -> Option<(SingleSite, Vec<Centring>)> {
+    let network = &planner.network;
+    let site = |id: UnknownId| network.site(network.unknowns()[id as usize].site);
+    let precisions: Vec<Term> = chained.iter().filter_map(|&id| Some(centre_and_spread(&site(id))?.1)).collect();
+    let mut spreads = network.graph.unknowns_of(&precisions);
+    spreads.retain(|id| unknowns.binary_search(id).is_ok() && matches!(site(*id).law, Law::Scalar(_)));
+    let is_own = |id: &UnknownId| chained.binary_search(id).is_ok();
+    if !planner.allows(RULE.name) || !(1..=MOST_SPREADS).contains(&spreads.len()) || spreads.iter().any(is_own) {
+        return None;
+    }
+    let mut moved = [&spreads[..], chained].concat();
+    moved.sort_unstable();
+    let factors = planner.factors_of(&planner.marks(&moved));
+    let mut effects = Effects::among(planner, &spreads, &spreads);
+    let mut coordinates =
+        Coordinates::with(planner, &moved, |chart, network, site| effects.offer(chart, network, site));
+    let network = &mut planner.network;
+    let total = coordinates.log_density(network, &factors, true);
+    let of_spread = |&&id: &&UnknownId| spreads.contains(&network.unknowns_of(coordinates.site(network, id)).start);
+    let domains: Vec<_> = coordinates.ids.iter().filter(of_spread).map(|&id| (id, Domain::Real)).collect();
+    let kernel = SingleSite {
+        chart: Some(coordinates.chart(network)),
+        colours: colours(&mut network.graph, &domains, &[total]),
+    };
+    let reason = "they are the spread of a chain of effects, which would hold them back where the data are weak";
+    planner.describe(RULE.name, &spreads, "also moved with the chain's steps held in proportion", reason);
+    Some((kernel, effects.learners(planner)))
+}

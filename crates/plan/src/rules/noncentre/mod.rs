@@ -1,0 +1,125 @@
+//! Non-centring, by as much as each random effect needs.
+//!
+//! An effect `x ~ N(mean, 1 / precision)` whose likelihood has information `h` and pull `b` is about normal, with
+//! precision `p = precision + h` and mean `mean + (b - h * mean) / p`. Its coordinate is its distance from that mean in
+//! units of `p^(-1/2)`: the non-centred form where the data say nothing, and the centred form where they say much.
+//! Warm-up learns `h` and `b`. Any values leave the posterior as it is.
+
+mod limits;
+mod vectors;
+
+use polya_dist::{ArrayFamily, Family};
+use polya_graph::{Facts, Graph, Law, Marks, Network, Site, SiteId, Term, UnknownId};
+use polya_infer::Centring;
+use polya_tile::{Evaluator, Program};
+
+use self::limits::Limits;
+use super::Rule;
+use crate::coordinates::Coordinates;
+use crate::planner::{Block, Factor, Planner};
+
+pub const RULE: Rule =
+    Rule { name: "noncentre", summary: "rescales random effects by their spread, where data are weak" };
+
+/// The effects that have been given such coordinates.
+pub struct Effects {
+    moving: Marks,
+    excepted: Vec<UnknownId>,
+    /// Each effect, with its information and its pull.
+    found: Vec<[UnknownId; 3]>,
+}
+
+/// The mean and the precision or covariance of a site that is normal or Student's t, in any dimension.
+pub fn centre_and_spread(site: &Site) -> Option<(Term, Term)> {
+    use ArrayFamily::{MvNormal, MvNormalCovariance, MvStudentT};
+    matches!(
+        site.law,
+        Law::Scalar(Family::Normal | Family::StudentT) | Law::Array(MvNormal | MvNormalCovariance | MvStudentT)
+    )
+    .then(|| (site.parameters[0], site.parameters[1]))
+}
+
+impl Effects {
+    /// For effects whose spread depends on `moving` unknowns, but not for those in `excepted`, which is in order.
+    pub fn among(planner: &Planner, moving: &[UnknownId], excepted: &[UnknownId]) -> Effects {
+        Effects { moving: planner.marks(moving), excepted: excepted.to_vec(), found: Vec::new() }
+    }
+
+    pub fn ids(&self) -> Vec<UnknownId> {
+        self.found.iter().map(|found| found[0]).collect()
+    }
+
+    /// Gives a site its coordinates, if it is an effect whose spread moves with it.
+    pub fn offer(&mut self, coordinates: &mut Coordinates, network: &mut Network, id: SiteId) -> bool {
+        let (site, own) = (network.site(id), network.unknowns_of(id));
+        let Some((_, spread)) = centre_and_spread(&site) else { return false };
+        if !self.moving.has(spread) || site.observed || self.excepted.binary_search(&own.start).is_ok() {
+            return false;
+        }
+        let graph = &mut network.graph;
+        let log_jacobian = if matches!(site.law, Law::Array(_)) && own.len() <= vectors::LONGEST {
+            let learnt: Vec<(Term, Term)> = own.map(|effect| self.learnt(graph, effect)).collect();
+            vectors::define(coordinates, graph, &site, &learnt)
+        } else if let (Law::Scalar(_), Some(limits)) = (site.law, Limits::of(&site))
+            && graph.facts(spread).is_positive()
+        {
+            coordinates.declare_inside(id);
+            let learnt = self.learnt(graph, own.start);
+            define(coordinates, graph, &site, limits, learnt)
+        } else {
+            return false;
+        };
+        coordinates.log_jacobians.push((log_jacobian, id));
+        true
+    }
+
+    /// New terms for an effect's information and pull.
+    fn learnt(&mut self, graph: &mut Graph, effect: UnknownId) -> (Term, Term) {
+        let first = graph.unknown_count() as UnknownId;
+        self.found.push([effect, first, first + 1]);
+        (graph.new_unknown(Facts::between(0.0, f64::INFINITY)), graph.new_unknown(Facts::ANY))
+    }
+
+    /// What learns the information and pull of each relation's effects.
+    pub fn learners(self, planner: &mut Planner) -> Vec<Centring> {
+        let effects = self.ids();
+        let blocks = planner.blocks_of(effects.iter().copied());
+        let learner = |block: Block| {
+            let mut factors = planner.factors_of(&planner.marks(&block.unknowns));
+            factors.retain(|factor| !matches!(factor, Factor::Site(site) if block.sites.binary_search(site).is_ok()));
+            let total = planner.log_density(&factors);
+            let likelihood = Evaluator::new(Program::with_gradient(&planner.network.graph, total, &block.unknowns));
+            let found = block.unknowns.iter().map(|id| self.found[effects.partition_point(|effect| effect < id)]);
+            let (informations, pulls) = found.map(|found| (found[1], found[2])).unzip();
+            Centring { effects: block.unknowns, informations, pulls, likelihood }
+        };
+        blocks.into_iter().map(learner).collect()
+    }
+}
+
+/// Gives a scalar effect its coordinate, and returns the log of the Jacobian.
+fn define(coordinates: &mut Coordinates, graph: &mut Graph, site: &Site, limits: Limits, learnt: (Term, Term)) -> Term {
+    let (mean, precision, (information, pull)) = (site.parameters[0], site.parameters[1], learnt);
+    // The shift is in units of the spread.
+    let spread_and_shift = |graph: &mut Graph, mean: Term, precision: Term| {
+        let (total, held) = (graph.add(precision, information), graph.mul(information, mean));
+        let (spread, net) = (graph.power(total, -0.5), graph.sub(pull, held));
+        (spread, graph.mul(spread, net))
+    };
+    let (spread, shift) = spread_and_shift(graph, mean, precision);
+    let unbent = limits.unbend(graph, site.value, spread);
+    let offset = graph.sub(unbent, mean);
+    let scaled = graph.div(offset, spread);
+    let inverse = graph.sub(scaled, shift);
+    let coordinate = coordinates.coordinate(graph, inverse);
+
+    let [mean, precision] = [mean, precision].map(|term| coordinates.substitution.apply(graph, term));
+    let (spread, shift) = spread_and_shift(graph, mean, precision);
+    let scaled = graph.add(coordinate, shift);
+    let offset = graph.mul(spread, scaled);
+    let unbent = graph.add(mean, offset);
+    let (value, log_slope) = limits.bend(graph, unbent, spread);
+    coordinates.define(graph, site.value, value);
+    let log_spread = graph.log(spread);
+    graph.add(log_spread, log_slope)
+}

@@ -1,0 +1,97 @@
+//! Short trial runs from scattered starts, so that no chain is left in a mode of negligible mass.
+//!
+//! A trial's mass is estimated by its mean log density plus the logs of its spreads. Only trials that fall clearly
+//! short of the best are dropped: chains in modes of like mass still disagree, and the diagnostics then say so.
+
+use polya_graph::{Binary, Op, Term, Unary, UnknownId};
+use polya_infer::Chain;
+
+use super::{Point, clusters};
+use crate::planner::{Planner, Role};
+use crate::{Fault, Rule};
+
+pub const RULE: Rule = Rule { name: "scout", summary: "tries several starts where the posterior may have poor modes" };
+
+/// The trials made when all agree, and when they do not.
+const TRIALS: (u64, u64) = (6, 12);
+/// A trial's sweeps before it is measured, and while it is.
+const SWEEPS: (usize, usize) = (25, 20);
+const SWEEPS_PER_SCORE: usize = 4;
+/// Streams of random numbers, far from those of the chains.
+const FIRST_STREAM: u64 = 1 << 62;
+/// On a larger graph, trials would delay a run more than a second one would.
+const LARGEST_GRAPH: usize = 5_000_000;
+
+/// Whether the model chooses between parameters, or multiplies ones that can change sign.
+pub fn is_called_for(planner: &Planner) -> bool {
+    let (network, graph) = (&planner.network, &planner.network.graph);
+    // Collapsed vectors have no density to compare.
+    let is_collapsed = planner.steps.iter().any(|step| step.rule == crate::rules::collapse::RULE.name);
+    if !planner.allows(RULE.name) || is_collapsed || graph.size() > LARGEST_GRAPH {
+        return false;
+    }
+    let is_forward =
+        |value: Term| graph.as_unknown(value).is_some_and(|id| planner.roles[id as usize] == Role::Forward);
+    let sites = network.sites().filter(|entry| !is_forward(entry.1.value));
+    let parameters: Vec<Term> = sites.flat_map(|entry| entry.1.parameters).collect();
+    let changes_sign = |&term: &Term| graph.facts(term).lower < 0.0 && graph.facts(term).upper > 0.0;
+    let is_whole = |&term: &Term| graph.facts(term).whole;
+    let makes_modes = |term: Term| match (graph.op(term), graph.operands(term)) {
+        (Some(Op::Pick | Op::IfElse | Op::Unary(Unary::Sin | Unary::Cos)), _) => true,
+        (Some(Op::Binary(Binary::Mul)), factors) => factors.iter().all(changes_sign) || factors.iter().any(is_whole),
+        (Some(Op::Binary(op)), _) => op.compares() || op == Binary::Div,
+        _ => false,
+    };
+    !sampled_reals(planner).is_empty() && graph.reachable(&parameters, |_| true).into_iter().any(makes_modes)
+}
+
+fn sampled_reals(planner: &Planner) -> Vec<UnknownId> {
+    planner.with_role(Role::Sampled).filter(|&id| !planner.network.unknowns()[id as usize].discrete).collect()
+}
+
+/// The trials that are worth going on with: at least one.
+pub fn promising(
+    planner: &Planner,
+    state_len: usize,
+    seed: u64,
+    inits: &[(UnknownId, f64)],
+) -> Result<Vec<Chain>, Fault> {
+    let (reals, mut point) = (sampled_reals(planner), Point::new(planner, state_len));
+    let (clusters, mut trials) = (clusters::Clusters::find(planner), Vec::<(Chain, f64)>::new());
+    let margin = 4.0 + 0.5 * (planner.with_role(Role::Sampled).count() as f64).sqrt();
+    let least = |trials: &[(Chain, f64)]| trials.iter().map(|trial| trial.1).fold(f64::NEG_INFINITY, f64::max) - margin;
+    for number in 0..TRIALS.1 {
+        if number == TRIALS.0 && trials.iter().all(|trial| trial.1 >= least(&trials)) {
+            break;
+        }
+        let mut rng = polya_dist::rng(seed, FIRST_STREAM + number);
+        let mut starts = if number % 3 == 2 { Vec::new() } else { clusters.centres(number < 4, &mut rng) };
+        // Of two values for one unknown, the later counts.
+        starts.extend(inits);
+        let mut chain = super::chain(planner, state_len, &starts, rng.clone())
+            .or_else(|_| super::chain(planner, state_len, inits, rng))?;
+        let log_mass = log_mass(&mut chain, &reals, &mut point);
+        trials.push((chain, if log_mass.is_nan() { f64::NEG_INFINITY } else { log_mass }));
+    }
+    let least = least(&trials);
+    Ok(trials.into_iter().filter(|trial| trial.1 >= least).map(|trial| trial.0).collect())
+}
+
+fn log_mass(chain: &mut Chain, reals: &[UnknownId], point: &mut Point) -> f64 {
+    (0..SWEEPS.0).for_each(|_| _ = chain.step());
+    let (mut moments, mut log_density) = (vec![(0.0, 0.0); reals.len()], 0.0);
+    for count in 1..=SWEEPS.1 {
+        chain.step();
+        let values = chain.values();
+        for ((mean, squares), &id) in moments.iter_mut().zip(reals) {
+            let deviation = values[id as usize] - *mean;
+            *mean += deviation / count as f64;
+            *squares += deviation * (values[id as usize] - *mean);
+        }
+        if count % SWEEPS_PER_SCORE == 0 {
+            point.state[..values.len()].copy_from_slice(values);
+            log_density += point.score().1 * SWEEPS_PER_SCORE as f64 / SWEEPS.1 as f64;
+        }
+    }
+    log_density + moments.iter().map(|moment| 0.5 * moment.1.max(f64::MIN_POSITIVE).ln()).sum::<f64>()
+}

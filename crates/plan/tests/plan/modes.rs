@@ -1,0 +1,43 @@
+//! Posteriors with modes of negligible mass, in which no chain may start.
+
+use polya_dist::{draw, rng};
+
+use crate::harness::{chain_means, dump};
+
+#[test]
+fn no_chain_keeps_the_wrong_sign_of_a_product() {
+    // The likelihood cannot tell (a, b) from (-a, -b), and the last datum rules the second out by 20 in the log.
+    let model = "model {
+      a ~ dnorm(0, 0.01)  b ~ dnorm(0, 0.01)
+      y[1] ~ dnorm(a * b, 100)  y[2] ~ dnorm(a * a, 100)  y[3] ~ dnorm(a, 1)
+    }";
+    let data = "y <- c(6, 9, 3.3)";
+    let is_wrong = |without: &[&str], seed| chain_means(model, data, "a", without, seed).iter().any(|a| a[0] < 0.0);
+    assert!((0..10).any(|seed| is_wrong(&["scout"], seed)));
+    assert!((0..10).all(|seed| !is_wrong(&[], seed)));
+}
+
+#[test]
+fn modes_of_equal_mass_are_not_hidden() {
+    let model = "model { a ~ dnorm(0, 0.01)  b ~ dnorm(0, 0.01)  y[1] ~ dnorm(a * b, 100)  y[2] ~ dnorm(a * a, 100) }";
+    let disagree = |seed: &u64| {
+        let means = chain_means(model, "y <- c(6, 9)", "a", &[], *seed);
+        means.iter().any(|a| a[0] < 0.0) && means.iter().any(|a| a[0] > 0.0)
+    };
+    // Four fair signs disagree 7 times in 8, so in under half of 20 runs once in 100,000.
+    assert!((0..20).filter(disagree).count() >= 10);
+}
+
+#[test]
+fn every_component_finds_its_cluster_under_a_vague_prior() {
+    let model = "model {
+      for (i in 1:90) { z[i] ~ dcat(w[])  y[i] ~ dnorm(mu[z[i]], tau) }
+      for (k in 1:3) { mu[k] ~ dnorm(0, 1e-8) }
+      tau ~ dgamma(0.01, 0.01)  w[1:3] ~ ddirch(1)  sorted <- sort(mu)
+    }";
+    let mut rng = rng(1, 0);
+    let data = dump("y", (0..90).map(|i| 500.0 + 20.0 * f64::from(i % 3) + draw::normal(&mut rng)));
+    for means in (0..5).flat_map(|seed| chain_means(model, &data, "sorted", &[], seed)) {
+        assert!(means.iter().zip([500.0, 520.0, 540.0]).all(|(mean, centre)| (mean - centre).abs() < 1.0), "{means:?}");
+    }
+}
