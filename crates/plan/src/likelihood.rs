@@ -43,6 +43,12 @@ impl Plan {
         terms
     }
 
+    /// A site's log density given every unknown, and the elements of each of its parameters and bounds.
+    pub fn density_and_inputs(&mut self, site: &Site) -> (Term, Vec<Vec<Term>>) {
+        let graph = &mut self.planner.network.graph;
+        (site.log_density(graph), site.inputs().map(|input| graph.elements(input)).collect())
+    }
+
     /// Minus twice the log likelihood given every unknown, latent ones included; but a field's missing labels are
     /// summed out.
     pub fn deviance(&mut self) -> Term {

@@ -241,6 +241,13 @@ impl Fit {
         Ok(if self.begun().0.is_empty() { Vec::new() } else { self.overview()?.warnings.clone() })
     }
 
+    /// The warnings that the draws themselves would not reveal, such as divergences. This costs no summary.
+    pub fn sampler_warnings(&self) -> Result<Vec<Warning>> {
+        let mut warnings = self.summary_of(&[])?.warnings;
+        warnings.retain(|warning| warning.kind != WarningKind::FewDraws);
+        Ok(warnings)
+    }
+
     /// A way to evaluate `terms` at the stored draws: at all of them, or at about `most` over all chains.
     pub(crate) fn replay(&self, terms: &[Term], most: usize) -> Result<Replay<'_>> {
         let (model, design, (logs, draws)) = (self.model()?, &self.manifest.design, self.begun());

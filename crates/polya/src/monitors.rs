@@ -141,6 +141,17 @@ impl Model {
         catalogue.selection(all.collect()).variables
     }
 
+    /// The variables that stand left of a `~` and have data, with the elements that are observed.
+    pub fn observed(&self) -> Vec<Variable> {
+        let (catalogue, variables) = (self.catalogue(), &self.relations().variables);
+        let is_observed = |id: usize, at| {
+            variables[id].definer(at).is_some() && catalogue.term(id, at).is_some_and(|term| term.is_constant())
+        };
+        let observed = |id: usize| (id, (0..variables[id].len()).filter(|&at| is_observed(id, at)).collect::<Vec<_>>());
+        let has_data = |&id: &usize| self.relations().role(id) == Role::Observed;
+        catalogue.selection(catalogue.drawn().into_iter().filter(has_data).map(observed).collect()).variables
+    }
+
     /// The variables and elements that these monitors stand for; with none, the default.
     pub fn monitored(&self, monitors: &[String]) -> Result<Vec<Variable>> {
         Ok(self.select(monitors)?.variables)

@@ -91,6 +91,11 @@ impl Optimum {
         self.record.iterations
     }
 
+    /// The text of the model.
+    pub fn text(&self) -> &str {
+        &self.record.model.text
+    }
+
     pub fn seed(&self) -> u64 {
         self.record.seed
     }
