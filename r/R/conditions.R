@@ -1,0 +1,43 @@
+# Errors, warnings and the checks of arguments.
+
+fail <- function(..., kind = "settings") {
+  stop(errorCondition(paste0(...), kind = kind, class = "polya_error"))
+}
+
+caution <- function(...) {
+  warning(warningCondition(paste0(...), class = "polya_warning"))
+}
+
+# The value of a call into Rust, or its fault as a condition.
+checked <- function(answer) {
+  fault <- answer$error
+  if (!is.null(fault)) {
+    stop(do.call(errorCondition, c(fault, class = "polya_error")))
+  }
+  answer$value
+}
+
+is_number <- function(x) is.numeric(x) && length(x) == 1 && is.finite(x)
+
+is_text <- function(x) is.character(x) && length(x) == 1 && !is.na(x)
+
+# Fractions are dropped, because scripts pass such counts as `n.iter / n.chains`.
+as_count <- function(x, name, least = 1, most = 1e15) {
+  if (!is_number(x) || x < least || x > most) {
+    fail("`", name, "` must be one number from ", least, " to ", format(most))
+  }
+  floor(as.double(x))
+}
+
+quoted <- function(names) paste0("\"", names, "\"", collapse = ", ")
+
+# In the order of bytes, whatever the locale, as JAGS sorts.
+by_name <- function(items) items[order(as.character(names(items)), method = "radix")]
+
+# Files from Windows often have Latin-1 in their comments.
+as_utf8 <- function(text) {
+  is_latin <- !validUTF8(text)
+  text[is_latin] <- iconv(text[is_latin], "latin1", "UTF-8")
+  Encoding(text) <- "UTF-8"
+  text
+}

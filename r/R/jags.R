@@ -1,0 +1,97 @@
+# A whole analysis in one call.
+
+# Arguments of jagsUI and R2jags that have nothing to choose here.
+idle_arguments <- c(
+  "bugs.format", "checkMissing", "digits", "export_obj_names", "factories", "jags.module", "modules", "parallel",
+  "refresh", "RNGname"
+)
+
+# nolint start: object_name_linter.
+jags <- function(data = NULL, inits = NULL, parameters.to.save, model.file = "model.bug", n.chains = 3, n.iter = 2000,
+                 n.burnin = floor(n.iter / 2), n.thin = 1, n.adapt = NULL, DIC = TRUE, seed = jags.seed,
+                 jags.seed = NULL, n.cores = n.cluster, n.cluster = NULL, codaOnly = NULL, store.data = FALSE,
+                 working.directory = NULL, verbose = !quiet, quiet = FALSE, progress.bar = "text",
+                 envir = parent.frame(), ...) {
+  # nolint end
+  check_arguments(sys.call(), parent.frame(), ...names())
+  n.burnin <- as_count(n.burnin, "n.burnin", least = 0)
+  n.iter <- as_count(n.iter, "n.iter", least = n.burnin + as_count(n.thin, "n.thin"))
+  n.adapt <- if (is.null(n.adapt)) 0 else as_count(n.adapt, "n.adapt", least = 0)
+  if (!is.null(seed)) {
+    seed <- as_count(seed, "seed", least = 0)
+    inits <- with_seed(seed, inits_by_chain(inits, as_count(n.chains, "n.chains", most = 10000)))
+  }
+  if (!is.null(working.directory)) {
+    before <- setwd(working.directory)
+    on.exit(setwd(before))
+  }
+  if (!verbose) progress.bar <- "none"
+  began <- Sys.time()
+  data <- gather_data(data, envir)
+  model <- start_model(model.file, data, inits, n.chains, !verbose, seed, n.cores)
+  parameters <- saved_parameters(model, parameters.to.save, DIC)
+  adapt(model, n.adapt, progress.bar = progress.bar)
+  update(model, n.burnin, progress.bar = progress.bar)
+  run <- draw(model, parameters, n.iter - n.burnin, n.thin, extra = "diagnostics", progress.bar = progress.bar)
+  setting <- list(
+    parameters = parameters, file = if (is.character(model.file)) model.file else "model", coda.only = codaOnly,
+    n.adapt = n.adapt, n.burnin = n.burnin, n.iter = n.iter, began = began
+  )
+  fit <- new_fit(model, run, setting)
+  if (store.data) fit[c("data", "inits")] <- list(data, inits)
+  fit
+}
+
+jags.parallel <- jags
+
+# The sixth argument is `n.adapt` in jagsUI and `n.iter` in R2jags, so a call that leaves it unnamed is unclear.
+check_arguments <- function(call, caller, others) {
+  as_written <- match.call(function(...) NULL, call, envir = caller)
+  named <- as.character(names(as_written)[nzchar(names(as_written))])
+  late <- setdiff(names(match.call(jags, as_written))[-1], names(formals(jags))[1:5])
+  if (!all(vapply(late, function(name) any(startsWith(name, named)), NA))) {
+    fail("name each argument after `n.chains`, as in `n.iter = 2000`: jagsUI and R2jags order them differently")
+  }
+  unknown <- setdiff(others, idle_arguments)
+  if (length(unknown) > 0) fail("`jags()` has no argument ", quoted(unknown))
+}
+
+# Evaluates `value` under a seed, and leaves R's generator as it was.
+with_seed <- function(seed, value) {
+  before <- globalenv()[[".Random.seed"]]
+  on.exit(if (is.null(before)) rm(".Random.seed", envir = globalenv()) else assign(".Random.seed", before, globalenv()))
+  set.seed(seed %% .Machine$integer.max)
+  value
+}
+
+# `data` may also be the names of objects, or a file.
+gather_data <- function(data, envir) {
+  if (is.list(data) && length(data) > 0 && is.null(names(data)) && all(vapply(data, is_text, NA))) data <- unlist(data)
+  if (!is.character(data)) {
+    return(data)
+  }
+  is_found <- vapply(data, exists, NA, envir = envir)
+  if (all(is_found)) {
+    return(mget(data, envir, inherits = TRUE))
+  }
+  if (length(data) == 1 && file.exists(data)) {
+    return(read.data(data))
+  }
+  fail("`data` names ", quoted(data[!is_found]), ", which cannot be found", kind = "data")
+}
+
+saved_parameters <- function(model, parameters, with_deviance) {
+  parameters <- names(find_monitors(model, parameters))
+  union(parameters, if (with_deviance && overview_of(model)$has_observations) "deviance")
+}
+
+update.polya_fit <- function(object, n.iter = 1000, n.thin = object$mcmc.info$n.thin,
+                             parameters.to.save = object$parameters, ...) {
+  setting <- attr(object, "setting")
+  setting$began <- Sys.time()
+  setting$parameters <- saved_parameters(object$model, parameters.to.save, object$calc.DIC)
+  setting$n.burnin <- object$model$iter() - setting$n.adapt
+  run <- draw(object$model, setting$parameters, n.iter, n.thin, extra = "diagnostics", ...)
+  setting$n.iter <- setting$n.burnin + n.iter
+  new_fit(object$model, run, setting)
+}

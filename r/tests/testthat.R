@@ -1,0 +1,4 @@
+library(testthat)
+library(polya)
+
+test_check("polya")

@@ -1,0 +1,42 @@
+groups_text <- "model {
+  for (i in 1:length(y)) { y[i] ~ dnorm(u[site[i]], 1) }
+  for (j in 1:2) { u[j] ~ dnorm(0, 1.0E-8) }
+}"
+
+test_that("a data frame gives its columns, and factors and text their codes", {
+  set.seed(1)
+  means <- function(site) coda.samples(quiet_model(groups_text, data.frame(y = c(1, 9, 3), site, id = 1:3)), "u", 2000)
+  expect_mean(means(c("weir", "ford", "weir")), c(9, 2))
+  expect_mean(means(factor(c("weir", "ford", "weir"), c("weir", "ford"))), c(2, 9))
+})
+
+test_that("an environment gives what the model mentions, and a list warns of the rest", {
+  found <- list2env(list(y = c(TRUE, NA), i = 7, length = length, other = "text"))
+  expect_equal(suppressMessages(quiet_model(data = found))$data()$y, c(1, NA))
+  expect_warning(quiet_model(data = list(y = 1, z = list())), "Unused variable \"z\"")
+})
+
+test_that("arrays keep their order, and holes their places", {
+  text <- "model { for (k in 2:3) { b[1, k] <- a[2, 1, k] + u }  b[2, 1] <- 0  u ~ dbern(0) }"
+  model <- quiet_model(text, list(a = array(1:12, c(2, 2, 3))))
+  expect_equal(coda.samples(model, "b", 2)[[1]][1, ], c(`b[2,1]` = 0, `b[1,2]` = 6, `b[1,3]` = 10))
+  expect_equal(ncol(coda.samples(model, "b", 2, na.rm = FALSE)[[1]]), 6)
+  expect_equal(summary(jags.samples(model, "b", 2)$b, mean)$stat, matrix(c(NA, 0, 6, NA, 10, NA), 2))
+})
+
+test_that("what R dumps and what WinBUGS lists are read back", {
+  path <- tempfile()
+  values <- list(m = matrix(c(1.5, NA, 3, 4, 5, 6), 2), k = 1:3, .RNG.name = "base::Super-Duper")
+  dump(names(values), path, envir = list2env(values))
+  expect_equal(read.jagsdata(path), values)
+  listed <- textConnection("list(m = structure(.Data = c(1, 2, 3, 4, 5, 6), .Dim = c(2, 3)))")
+  expect_equal(read.bugsdata(listed), list(m = matrix(1:6, 2, byrow = TRUE)))
+  writeLines("k <- c(1,, 2)", path)
+  expect_error(read.jagsdata(path), ":1:", class = "polya_error")
+})
+
+test_that("a model file may have Latin-1 in its comments", {
+  path <- tempfile()
+  writeBin(c(charToRaw("# caf"), as.raw(c(0xe9, 0x0d, 0x0a)), charToRaw(normal_text)), path)
+  expect_equal(variable.names(quiet_model(path)), c("y", "mu"))
+})
