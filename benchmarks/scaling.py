@@ -1,0 +1,52 @@
+#!/usr/bin/env python3
+"""Measure how compile time, memory and the time of a sweep grow with a model's data.
+
+Each argument is a folder of cases at one size, and each case is a folder with `model.bug` and `data.*`. Times are CPU
+seconds on one thread. A sweep is timed as the difference between a short run and a longer one, after the same warm-up.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+from pathlib import Path
+
+
+def measure(command: list[str]) -> tuple[float, float]:
+    """CPU seconds and peak megabytes."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit(f"failed: {' '.join(command)}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def row(program: Path, case: Path, warmup: int, seconds: float) -> str:
+    inputs = [str(case / "model.bug"), *(f"--data={path}" for path in sorted(case.glob("data.*")))]
+    compiling, _ = measure([str(program), "explain", *inputs])
+    monitors = json.loads((case / "case.json").read_text())["monitor"] if (case / "case.json").exists() else []
+    run = [str(program), "run", *inputs, "--chains=1", "--threads=1", "--seed=1", "--without=scout"]
+    run += [f"--warmup={warmup}", *(f"--monitor={name}" for name in monitors)]
+    short, _ = measure([*run, "--draws=4"])
+    sweeps = max(20, round(seconds * warmup / max(short - compiling, 1e-3)))
+    long, megabytes = measure([*run, f"--draws={4 + sweeps}"])
+    return f"{compiling:10.2f}{megabytes:8.0f}{1000 * (long - short) / sweeps:10.2f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sizes", type=Path, nargs="+")
+    parser.add_argument("--polya", type=Path, default=Path("target/release/polya"))
+    parser.add_argument("--only", action="append")
+    parser.add_argument("--warmup", type=int, default=60)
+    parser.add_argument("--seconds", type=float, default=2, help="about how long the timed sweeps should take")
+    arguments = parser.parse_args()
+    print(f"{'':44}{'compile s':>10}{'MB':>8}{'sweep ms':>10}")
+    for name in arguments.only or sorted(path.parent.name for path in arguments.sizes[0].glob("*/model.bug")):
+        for size in arguments.sizes:
+            figures = row(arguments.polya, size / name, arguments.warmup, arguments.seconds)
+            print(f"{name:20}{size!s:24}{figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
