@@ -5,6 +5,9 @@ use polya_graph::UnknownId;
 
 use crate::{Kernel, Statistics, decode, encode};
 
+/// A chain that is not tuned after this many sweeps is stuck, which the diagnostics will say.
+const LONGEST_TUNING: u64 = 3_000;
+
 pub struct Chain {
     state: Vec<f64>,
     /// How much of the state is the model's own unknowns.
@@ -45,7 +48,12 @@ impl Chain {
 
     /// Whether warm-up may end. It always comes true.
     pub fn is_adapted(&self) -> bool {
-        self.sweeps >= self.least_warmup && self.kernels.iter().all(|kernel| kernel.is_adapted())
+        let is_tuned = self.sweeps >= LONGEST_TUNING || self.kernels.iter().all(|kernel| kernel.is_adapted());
+        self.sweeps >= self.least_warmup && is_tuned
+    }
+
+    pub fn sweeps(&self) -> u64 {
+        self.sweeps
     }
 
     /// Only later steps leave the posterior invariant.

@@ -25,6 +25,8 @@ const STYLES: [Style; 8] = [
     Style { neutral: false, spread: 1e-6 },
 ];
 const ALWAYS_TRIED: usize = 3;
+/// With more nodes, scoring a candidate costs more than warm-up needs to make up for a poor one.
+const MOST_NODES_COMPARED: usize = 500_000;
 
 /// A state, and the graph's values there.
 struct Point<'a> {
@@ -112,8 +114,9 @@ pub fn search(
     kernels.iter_mut().for_each(|kernel| kernel.note_inits(&given));
 
     let mut best = ((usize::MAX, 0.0), Vec::new());
-    for (tried, style) in STYLES.into_iter().enumerate() {
-        if tried >= ALWAYS_TRIED && best.0.0 == 0 {
+    let (skipped, always_tried) = if point.nodes.len() > MOST_NODES_COMPARED { (1, 1) } else { (0, ALWAYS_TRIED) };
+    for (tried, style) in STYLES.into_iter().skip(skipped).enumerate() {
+        if tried >= always_tried && best.0.0 == 0 {
             break;
         }
         let mut done = 0;

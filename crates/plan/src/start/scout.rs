@@ -3,7 +3,7 @@
 //! A trial's mass is estimated by its mean log density plus the logs of its spreads. Only trials that fall clearly
 //! short of the best are dropped: chains in modes of like mass still disagree, and the diagnostics then say so.
 
-use polya_graph::{Binary, Op, Term, Unary, UnknownId};
+use polya_graph::{Op, Term, Unary, UnknownId};
 use polya_infer::Chain;
 
 use super::{Point, clusters};
@@ -22,7 +22,8 @@ const FIRST_STREAM: u64 = 1 << 62;
 /// On a larger graph, trials would delay a run more than a second one would.
 const LARGEST_GRAPH: usize = 5_000_000;
 
-/// Whether the model chooses between parameters, or multiplies ones that can change sign.
+/// Whether the model chooses between parameters, or has a mean or a probability that is not linear in them
+/// on the scale of its link.
 pub fn is_called_for(planner: &Planner) -> bool {
     let (network, graph) = (&planner.network, &planner.network.graph);
     // Collapsed vectors have no density to compare.
@@ -32,17 +33,18 @@ pub fn is_called_for(planner: &Planner) -> bool {
     }
     let is_forward =
         |value: Term| graph.as_unknown(value).is_some_and(|id| planner.roles[id as usize] == Role::Forward);
-    let sites = network.sites().filter(|entry| !is_forward(entry.1.value));
-    let parameters: Vec<Term> = sites.flat_map(|entry| entry.1.parameters).collect();
-    let changes_sign = |&term: &Term| graph.facts(term).lower < 0.0 && graph.facts(term).upper > 0.0;
-    let is_whole = |&term: &Term| graph.facts(term).whole;
-    let makes_modes = |term: Term| match (graph.op(term), graph.operands(term)) {
-        (Some(Op::Pick | Op::IfElse | Op::Unary(Unary::Sin | Unary::Cos)), _) => true,
-        (Some(Op::Binary(Binary::Mul)), factors) => factors.iter().all(changes_sign) || factors.iter().any(is_whole),
-        (Some(Op::Binary(op)), _) => op.compares() || op == Binary::Div,
-        _ => false,
+    let (mut centres, mut others) = (Vec::new(), Vec::new());
+    for (_, site) in network.sites().filter(|entry| !is_forward(entry.1.value)) {
+        let mut parameters = site.parameters.into_iter();
+        centres.extend(parameters.next());
+        others.extend(parameters);
+    }
+    let chooses = |op: Op| matches!(op, Op::Pick | Op::IfElse) || matches!(op, Op::Binary(op) if op.compares());
+    let bends = |op: Op| chooses(op) || matches!(op, Op::Binary(_) | Op::Unary(Unary::Sin | Unary::Cos));
+    let has = |roots: &[Term], test: &dyn Fn(Op) -> bool| {
+        graph.reachable(roots, |_| true).into_iter().any(|term| graph.op(term).is_some_and(test))
     };
-    !sampled_reals(planner).is_empty() && graph.reachable(&parameters, |_| true).into_iter().any(makes_modes)
+    !sampled_reals(planner).is_empty() && (has(&centres, &bends) || has(&others, &chooses))
 }
 
 fn sampled_reals(planner: &Planner) -> Vec<UnknownId> {

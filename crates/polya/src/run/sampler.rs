@@ -80,7 +80,9 @@ impl Sampler {
         if let Some(warmup) = warmup {
             chain.plan_warmup(warmup);
         }
-        Ok(Sampler { number, tally: Tally::default(), seed, chain })
+        // A trial run counts as warm-up, unless that has a set length.
+        let tally = Tally { warmup: if warmup.is_none() { chain.sweeps() } else { 0 }, ..Tally::default() };
+        Ok(Sampler { number, tally, seed, chain })
     }
 
     /// Takes up a saved sampler, and says whether it goes on exactly. If the plan has changed, it starts from the
