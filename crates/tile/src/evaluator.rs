@@ -51,6 +51,7 @@ impl Evaluator {
             evaluator: operation.clone().evaluator(),
             input: Vec::new(),
             input_adjoint: Vec::new(),
+            run: None,
         };
         let (adjoints, calls) = (Buffer::zeros(values.len()), program.operations.iter().map(call).collect());
         let split = |stage: &Stage| match stage {

@@ -80,6 +80,20 @@ pub struct Call {
     pub evaluator: Box<dyn ArrayEvaluator>,
     pub input: Vec<f64>,
     pub input_adjoint: Vec<f64>,
+    /// The slots of the first inputs, as far as they are consecutive; found at the first call.
+    pub run: Option<Range<usize>>,
+}
+
+impl Call {
+    /// The inputs' first run, which can be copied whole, and the other slots.
+    fn split<'a>(&mut self, slots: &'a [Slot]) -> (Range<usize>, &'a [Slot]) {
+        let find = || {
+            let run = slots.chunk_by(|a, b| a + 1 == *b).next();
+            run.map_or(0..0, |run| run[0] as usize..run[0] as usize + run.len())
+        };
+        let run = self.run.get_or_insert_with(find).clone();
+        (run.clone(), &slots[run.len()..])
+    }
 }
 
 #[inline(always)]
@@ -156,8 +170,9 @@ impl Tape {
                 }
                 Step::Call { ref out, call, ref inputs } => {
                     let call = &mut calls[call as usize];
-                    call.input.clear();
-                    call.input.extend(self.slots[span(inputs)].iter().map(|&slot| at(slot)));
+                    let (run, rest) = call.split(&self.slots[span(inputs)]);
+                    memory[run].clone_into(&mut call.input);
+                    call.input.extend(rest.iter().map(|&slot| at(slot)));
                     call.evaluator.apply(&call.input, &mut memory[span(out)]);
                     continue;
                 }
@@ -216,11 +231,14 @@ impl Tape {
                         .for_each(|(&slot, slope)| pass(adjoints, out, slot, slope));
                 }
                 Step::Call { ref out, call, ref inputs } => {
-                    let Call { evaluator, input, input_adjoint } = &mut calls[call as usize];
+                    let (run, rest) = calls[call as usize].split(&self.slots[span(inputs)]);
+                    let Call { evaluator, input, input_adjoint, .. } = &mut calls[call as usize];
                     input_adjoint.clear();
                     input_adjoint.resize(input.len(), 0.0);
                     evaluator.pull_back(input, &memory[span(out)], &adjoints[span(out)], input_adjoint);
-                    for (&slot, adjoint) in self.slots[span(inputs)].iter().zip(input_adjoint) {
+                    let (of_run, of_rest) = input_adjoint.split_at(run.len());
+                    polya_math::dense::add_scaled(&mut adjoints[run], 1.0, of_run);
+                    for (&slot, adjoint) in rest.iter().zip(of_rest) {
                         adjoints[slot as usize] += *adjoint;
                     }
                 }

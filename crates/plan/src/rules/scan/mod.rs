@@ -4,16 +4,15 @@
 //! `s[t] = b[t] + sum(c[t, j] * s[j])`, the inputs `b` and whatever reads `s` run as batches, around one tight loop.
 
 mod chains;
-mod system;
 
 use std::sync::Arc;
 
 use polya_graph::{Graph, Term, UnknownId};
+use polya_infer::{Link, Scan};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::chains::Chains;
-use self::system::{Link, Scan};
 use super::Rule;
 use crate::planner::Planner;
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use multiversion::multiversion;
 use polya_graph::{ArrayEvaluator, ArrayOperation};
 use polya_math::dense::{add_scaled, dot};
 use smallvec::SmallVec;
@@ -62,48 +63,87 @@ fn pieces(mut links: Vec<Link>) -> Vec<Piece> {
     pieces
 }
 
+/// Where a row is among `len`, if the rows run `BACKWARD` or not.
+#[inline(always)]
+fn place<const BACKWARD: bool>(row: usize, len: usize) -> usize {
+    if BACKWARD { len - 1 - row } else { row }
+}
+
 /// `x[t] += factor * x[t - 1]`. Only one step in four waits for the last.
-fn first_order(x: &mut [f64], factor: f64, mut last: f64) {
-    let powers = [factor, factor.powi(2), factor.powi(3), factor.powi(4)];
-    let (blocks, rest) = x.as_chunks_mut::<4>();
-    for block in blocks {
-        let mut own = *block;
-        (1..4).for_each(|i| own[i] += factor * own[i - 1]);
-        *block = std::array::from_fn(|i| own[i] + powers[i] * last);
-        last = block[3];
+#[inline(always)]
+fn first_order<const BACKWARD: bool>(x: &mut [f64], factor: f64, mut last: f64) {
+    let square = factor * factor;
+    let (powers, at) = ([factor, square, factor * square, square * square], |i| place::<BACKWARD>(i, 4));
+    let (rest, blocks) = if BACKWARD { x.as_rchunks_mut::<4>() } else { swapped(x.as_chunks_mut::<4>()) };
+    for number in 0..blocks.len() {
+        let number = place::<BACKWARD>(number, blocks.len());
+        let (block, mut own) = (&mut blocks[number], 0.0);
+        for i in 0..4 {
+            own = if i == 0 { block[at(0)] } else { block[at(i)] + factor * own };
+            block[at(i)] = own + powers[i] * last;
+        }
+        last = block[at(3)];
     }
-    for x in rest {
+    for row in 0..rest.len() {
+        let x = &mut rest[place::<BACKWARD>(row, rest.len())];
         *x += factor * last;
         last = *x;
     }
 }
 
-fn filter(x: &mut [f64], rows: Range<usize>, links: &[Link], coefficients: &[f64]) {
-    let (near, far) = links.split_at(links.partition_point(|link| link.lag == 1));
-    let (factor, mut last) = (near.iter().map(|link| link.factor(coefficients)).sum(), x[rows.start - 1]);
+fn swapped<A, B>((a, b): (A, B)) -> (B, A) {
+    (b, a)
+}
+
+#[inline(always)]
+fn filter<const BACKWARD: bool>(x: &mut [f64], rows: Range<usize>, links: &[Link], coefficients: &[f64]) {
+    let (len, (near, far)) = (x.len(), links.split_at(links.partition_point(|link| link.lag == 1)));
+    let at = |row| place::<BACKWARD>(row, len);
+    let (factor, mut last) = (near.iter().map(|link| link.factor(coefficients)).sum(), x[at(rows.start - 1)]);
     if far.is_empty() {
-        return first_order(&mut x[rows], factor, last);
+        let places = if BACKWARD { len - rows.end..len - rows.start } else { rows };
+        return first_order::<BACKWARD>(&mut x[places], factor, last);
     }
     // The nearest lag is added last, since the next row waits for it.
     let far: SmallVec<[(usize, f64); 8]> =
         far.iter().rev().map(|link| (link.lag as usize, link.factor(coefficients))).collect();
     let far = &far[..];
     for row in rows {
-        last = far.iter().fold(x[row], |sum, &(lag, factor)| sum + factor * x[row - lag]) + factor * last;
-        x[row] = last;
+        last = far.iter().fold(x[at(row)], |sum, &(lag, factor)| sum + factor * x[at(row - lag)]) + factor * last;
+        x[at(row)] = last;
     }
 }
 
 /// Turns `b` into `s`.
-fn solve(pieces: &[Piece], coefficients: &[f64], x: &mut [f64]) {
+#[inline(always)]
+fn solve<const BACKWARD: bool>(pieces: &[Piece], coefficients: &[f64], x: &mut [f64]) {
+    let len = x.len();
+    let at = |row: u32| place::<BACKWARD>(row as usize, len);
     for piece in pieces {
         match piece {
-            Piece::Filter(rows, links) => filter(x, rows.clone(), links, coefficients),
+            Piece::Filter(rows, links) => filter::<BACKWARD>(x, rows.clone(), links, coefficients),
             Piece::Links(links) => {
-                for link in links {
-                    x[link.to as usize] += link.factor(coefficients) * x[(link.to - link.lag) as usize];
-                }
+                links.iter().for_each(|link| x[at(link.to)] += link.factor(coefficients) * x[at(link.to - link.lag)])
             }
+        }
+    }
+}
+
+/// Turns the states' adjoints into those of `b`, and adds to the input's.
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn pull_back(scan: &Scan, coefficients: &[f64], states: &[f64], adjoints: &mut [f64], input_adjoint: &mut [f64]) {
+    solve::<true>(&scan.backward, coefficients, adjoints);
+    let (of_inputs, of_coefficients) = input_adjoint.split_at_mut(scan.len);
+    add_scaled(of_inputs, 1.0, adjoints);
+    for piece in &scan.forward {
+        let (Piece::Filter(_, links) | Piece::Links(links)) = piece;
+        for link in links {
+            let earlier = &states[(link.to - link.lag) as usize..];
+            of_coefficients[link.coefficient as usize] += link.weight
+                * match piece {
+                    Piece::Filter(rows, _) => dot(&adjoints[rows.clone()], earlier),
+                    Piece::Links(_) => adjoints[link.to as usize] * earlier[0],
+                };
         }
     }
 }
@@ -142,27 +182,11 @@ impl ArrayEvaluator for Solver {
     fn apply(&mut self, input: &[f64], output: &mut [f64]) {
         let (inputs, coefficients) = input.split_at(self.scan.len);
         output.copy_from_slice(inputs);
-        solve(&self.scan.forward, coefficients, output);
+        solve::<false>(&self.scan.forward, coefficients, output);
     }
 
     fn pull_back(&mut self, input: &[f64], states: &[f64], output_adjoint: &[f64], input_adjoint: &mut [f64]) {
-        let Solver { scan, adjoints } = self;
-        adjoints.clear();
-        adjoints.extend(output_adjoint.iter().rev());
-        solve(&scan.backward, &input[scan.len..], adjoints);
-        adjoints.reverse();
-        let (of_inputs, of_coefficients) = input_adjoint.split_at_mut(scan.len);
-        add_scaled(of_inputs, 1.0, adjoints);
-        let mut add = |link: &Link, sum: f64| of_coefficients[link.coefficient as usize] += link.weight * sum;
-        for piece in &scan.forward {
-            match piece {
-                Piece::Filter(rows, links) => links.iter().for_each(|link| {
-                    add(link, dot(&adjoints[rows.clone()], &states[rows.start - link.lag as usize..]))
-                }),
-                Piece::Links(links) => links
-                    .iter()
-                    .for_each(|link| add(link, adjoints[link.to as usize] * states[(link.to - link.lag) as usize])),
-            }
-        }
+        output_adjoint.clone_into(&mut self.adjoints);
+        pull_back(&self.scan, &input[self.scan.len..], states, &mut self.adjoints, input_adjoint);
     }
 }
