@@ -97,6 +97,8 @@ impl Conditional {
 struct Work {
     /// Each logit less its prior mean.
     residuals: Vec<f64>,
+    /// The sum of each row of the precision.
+    pulls: Vec<f64>,
     /// Each category's log weight, less the greatest at the start, and the weight itself.
     logs: Vec<f64>,
     weights: Vec<f64>,
@@ -134,16 +136,22 @@ impl Work {
             true => (&precision[k..=k], k..k + 1),
             false => (&precision[k * size..][..size], 0..size),
         };
+        self.pulls.clear();
+        self.pulls.extend((0..size).map(|k| row(k).0.iter().sum::<f64>()));
+        let (shift_precision, mut shift_slope) = (self.pulls.iter().sum::<f64>(), dot(&self.pulls, &self.residuals));
+        // A shift that the counts cannot see is integrated out, or the prior would tie each logit to it.
+        let shift_variance = if size == categories && size > 1 { 1.0 / shift_precision } else { 0.0 };
         for k in 0..size {
-            let (entries, columns) = row(k);
+            let ((entries, columns), pull) = (row(k), self.pulls[k]);
             let conditional = Conditional {
                 drawn: count(&logits.counts[k]),
                 all_drawn,
                 log_odds: self.logs[k] - self.log_total(0..k, k + 1..categories),
-                precision: entries[k - columns.start],
-                slope: dot(entries, &self.residuals[columns]),
+                precision: entries[k - columns.start] - pull * pull * shift_variance,
+                slope: dot(entries, &self.residuals[columns]) - pull * shift_slope * shift_variance,
             };
             let change = conditional.draw(rng);
+            shift_slope += pull * change;
             self.residuals[k] += change;
             self.logs[k] += change;
             self.weights[k] = self.logs[k].exp();
@@ -152,8 +160,8 @@ impl Work {
             drawn: logits.counts[..size].iter().map(count).sum(),
             all_drawn,
             log_odds: self.log_total(0..size, 0..0) - self.log_total(size..categories, 0..0),
-            slope: (0..size).map(row).map(|(entries, columns)| dot(entries, &self.residuals[columns])).sum(),
-            precision: precision.iter().sum(),
+            slope: shift_slope,
+            precision: shift_precision,
         };
         let shift = together.draw(rng);
         for ((&id, residual), mean) in logits.ids.iter().zip(&self.residuals).zip(mean) {

@@ -32,6 +32,8 @@ pub struct Draws {
     label_numbers: Vec<u32>,
     vector_numbers: FxHashMap<Term, u32>,
     tables: FxHashMap<(Term, Term, [IndexPart; 2]), Option<u32>>,
+    /// Lists of rows, by their columns.
+    transposes: FxHashMap<Vec<Term>, Term>,
     drawn: f64,
 }
 
@@ -41,7 +43,7 @@ fn has_two_categories(site: &Site) -> bool {
 }
 
 impl Draws {
-    pub fn read(planner: &Planner) -> Draws {
+    pub fn read(planner: &mut Planner) -> Draws {
         let network = &planner.network;
         let mut found = Draws { label_numbers: vec![NO_LABEL; planner.roles.len()], ..Draws::default() };
         for id in planner.with_role(Role::Open).filter(|&id| network.unknowns()[id as usize].discrete) {
@@ -55,7 +57,7 @@ impl Draws {
             }
         }
         for &factor in &planner.factors {
-            if factor != Factor::Site(factor.site()) || found.add(network, factor.site()).is_none() {
+            if factor != Factor::Site(factor.site()) || found.add(&mut planner.network, factor.site()).is_none() {
                 found.others.push(factor);
             }
         }
@@ -70,17 +72,37 @@ impl Draws {
         self.vector_numbers.get(&term).copied()
     }
 
-    fn add(&mut self, network: &Network, id: SiteId) -> Option<()> {
-        let (graph, site) = (&network.graph, network.site(id));
+    fn add(&mut self, network: &mut Network, id: SiteId) -> Option<()> {
+        let (site, graph) = (network.site(id), &mut network.graph);
         let categories = self.categories(graph, &site).filter(|_| site.bounds.is_none())?;
         // A vector of one weight is a scalar, which would be read as a probability.
         (graph.is_array(site.parameters[0]) == matches!(site.law, Law::Array(_))).then_some(())?;
-        let (first, by) = self.choice(graph, site.parameters[0])?;
+        let weights = self.as_picked_row(graph, site.parameters[0]).unwrap_or(site.parameters[0]);
+        let (first, by) = self.choice(graph, weights)?;
         for category in categories {
             self.draws.push(Draw { first, by, category });
             self.sites.push(id);
         }
         Some(())
+    }
+
+    /// A list whose elements are each picked by the same index, as one pick among rows.
+    fn as_picked_row(&mut self, graph: &mut Graph, list: Term) -> Option<Term> {
+        let elements = Some(graph.operands(list)).filter(|_| graph.op(list) == Some(Op::List))?;
+        let as_pick = |&element: &Term| (graph.op(element) == Some(Op::Pick)).then(|| graph.operands(element));
+        let first = as_pick(elements.first()?)?;
+        let (index, count) = (first[0], graph.length(first[1]));
+        let column = |element| as_pick(element).filter(|pick| pick[0] == index && graph.length(pick[1]) == count);
+        let columns: Vec<Term> = elements.iter().map(|element| Some(column(element)?[1])).collect::<Option<_>>()?;
+        let rows = *self.transposes.entry(columns).or_insert_with_key(|columns| {
+            let row = |position: usize| {
+                let row: Vec<Term> = columns.iter().map(|&column| graph.operands(column)[position]).collect();
+                graph.list(&row)
+            };
+            let rows: Vec<Term> = (0..count).map(row).collect();
+            graph.list(&rows)
+        });
+        Some(graph.pick(index, rows))
     }
 
     /// What a site draws: a label, or known categories.

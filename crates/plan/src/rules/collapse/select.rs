@@ -69,8 +69,8 @@ pub fn select(planner: &mut Planner) -> Option<Selection> {
     let is_used = |site: &mut SiteId| network.unknowns_of(*site).any(|id| is_read[id as usize]);
     let used: Vec<SiteId> = unread.iter_mut().filter_map(|prior| prior.take_if(is_used)).collect();
     if !keep_mixtures(&mut found, &mut unread) {
+        let unknowns: Vec<UnknownId> = used.iter().flat_map(|&site| network.unknowns_of(site)).collect();
         if !used.is_empty() && keep_mixtures(&mut Draws::read(planner), &mut priors) {
-            let unknowns: Vec<UnknownId> = used.iter().flat_map(|&site| network.unknowns_of(site)).collect();
             planner.decline(RULE.name, &unknowns, "they are used other than as the probabilities of a draw");
         }
         return None;
