@@ -1,11 +1,13 @@
 //! Fits models written as text, and judges draws by their Monte Carlo error.
 
+use std::collections::BTreeMap;
+
 use polya_bugs::{Compiled, compile, monitored};
 use polya_data::{Array, Data};
-use polya_dist::rng;
+use polya_dist::{Rng, rng};
 use polya_draws::{Summariser, Summary};
 use polya_graph::Term;
-use polya_plan::{Plan, Simulator, plan};
+use polya_plan::{Plan, Recorder, Simulator, plan};
 
 /// Standard errors allowed in each comparison: a false alarm about once in 150,000.
 pub const SIGMAS: f64 = 4.5;
@@ -24,7 +26,7 @@ fn monitors(compiled: &Compiled, list: &str) -> (Vec<String>, Vec<Term>) {
     found.into_iter().map(|element| (element.name, element.term)).unzip()
 }
 
-fn plan_of(compiled: &Compiled, without: &[&str]) -> Plan {
+pub fn plan_of(compiled: &Compiled, without: &[&str]) -> Plan {
     let without: Vec<String> = without.iter().map(|name| name.to_string()).collect();
     plan(compiled.trace.network.clone(), &without).unwrap()
 }
@@ -116,67 +118,94 @@ pub fn assert_same_without(rule: &str, model: &str, dump: &str, monitor: &str, d
     fit(model, dump, monitor, &[], draws).assert_agrees(&fit(model, dump, monitor, &[rule], 2 * draws));
 }
 
-/// The Gandy-Scott test. Draws `unknown` and `observed` variables from the model, starts a chain at those unknowns,
-/// takes a few steps, and requires that the unknowns moved, but not in distribution: neither their own, nor their log
-/// likelihood's. `observed` must be whole variables, and `dump` holds the other data.
-#[track_caller]
-pub fn assert_invariant(model: &str, dump: &str, unknown: &str, observed: &[&str], without: &[&str], replicates: u64) {
-    let mut prior = compiled(model, data(dump));
-    let (names, mut terms) = monitors(&prior, unknown);
-    let shapes: Vec<Vec<usize>> = observed
-        .iter()
-        .map(|name| prior.model.variables.iter().find(|variable| variable.name == *name).unwrap().dims.to_vec())
-        .collect();
-    let count = prior.trace.network.unknowns().len() as u32;
-    let elements: Vec<String> = (0..count).map(|id| prior.model.unknown_name(&prior.trace.network, id)).collect();
-    terms.extend(monitors(&prior, &observed.join(",")).1);
-    terms.extend((0..count).map(|id| prior.trace.network.graph.unknown(id)));
-    let mut simulator = Simulator::recorder(&mut prior.trace.network, &|_| false, &terms).unwrap();
-    let mut changes = vec![Vec::new(); 2 * names.len() + 1];
-    for replicate in 0..replicates {
-        let mut rng = rng(replicate, 99);
-        let draw = simulator.record(&[], &mut rng).to_vec();
-        let (before, mut rest) = draw.split_at(names.len());
-        let mut given = data(dump);
-        for (name, dims) in observed.iter().zip(&shapes) {
+/// Draws of a model's unknowns and data together.
+pub struct Joint<'a> {
+    model: &'a str,
+    dump: &'a str,
+    /// Each observed variable, with its shape.
+    observed: Vec<(&'a str, Vec<usize>)>,
+    /// The prior's unknowns, which the simulator records after the observed variables.
+    elements: Vec<String>,
+    simulator: Recorder,
+}
+
+/// The posterior given simulated data, and the unknowns that those came from.
+pub struct Replicate {
+    pub plan: Plan,
+    pub truth: Vec<(u32, f64)>,
+    /// The monitored elements, then the deviance.
+    pub names: Vec<String>,
+    pub true_values: Vec<f64>,
+    pub recorder: Recorder,
+}
+
+impl<'a> Joint<'a> {
+    /// `observed` must be whole variables, and `dump` holds the other data.
+    pub fn new(model: &'a str, dump: &'a str, observed: &[&'a str]) -> Joint<'a> {
+        let mut prior = compiled(model, data(dump));
+        let mut terms = monitors(&prior, &observed.join(",")).1;
+        let dims = |name| prior.model.variables[prior.model.variable_id(name).unwrap()].dims.to_vec();
+        let observed = observed.iter().map(|&name| (name, dims(name))).collect();
+        let count = prior.trace.network.unknowns().len() as u32;
+        let elements = (0..count).map(|id| prior.model.unknown_name(&prior.trace.network, id)).collect();
+        terms.extend((0..count).map(|id| prior.trace.network.graph.unknown(id)));
+        let simulator = Simulator::recorder(&mut prior.trace.network, &|_| false, &terms).unwrap();
+        Joint { model, dump, observed, elements, simulator }
+    }
+
+    pub fn draw(&mut self, monitor: &str, without: &[&str], rng: &mut Rng) -> Replicate {
+        let (mut rest, mut given) = (self.simulator.record(&[], rng), data(self.dump));
+        for (name, dims) in &self.observed {
             given.insert(*name, Array::new(dims.clone(), rest.split_off(..dims.iter().product()).unwrap().to_vec()));
         }
-        let posterior = compiled(model, given);
-        let truth = |id| {
-            rest[elements
-                .iter()
-                .position(|name| *name == posterior.model.unknown_name(&posterior.trace.network, id))
-                .unwrap()]
+        let posterior = compiled(self.model, given);
+        let true_value = |id| {
+            let name = posterior.model.unknown_name(&posterior.trace.network, id);
+            rest[self.elements.iter().position(|element| *element == name).unwrap()]
         };
-        let inits: Vec<(u32, f64)> =
-            (0..posterior.trace.network.unknowns().len() as u32).map(|id| (id, truth(id))).collect();
-        let mut plan = plan_of(&posterior, &[without, &["scout"]].concat());
-        let (mut terms, deviance) = (monitors(&posterior, unknown).1, plan.deviance());
-        terms.push(deviance);
-        let deviance_before =
-            plan.network().graph.evaluate(&[deviance], &inits.iter().map(|init| init.1).collect::<Vec<_>>())[0];
-        let (mut recorder, mut chain) = (plan.recorder(&terms), plan.chain(replicate, 1, &inits).unwrap());
+        let truth: Vec<f64> = (0..posterior.trace.network.unknowns().len() as u32).map(true_value).collect();
+        let ((mut names, mut terms), mut plan) = (monitors(&posterior, monitor), plan_of(&posterior, without));
+        names.push("deviance".to_owned());
+        terms.push(plan.deviance());
+        let (true_values, recorder) = (plan.network().graph.evaluate(&terms, &truth), plan.recorder(&terms));
+        Replicate { plan, truth: (0..).zip(truth).collect(), names, true_values, recorder }
+    }
+}
+
+/// Independent values, not all zero, have mean zero.
+#[track_caller]
+pub fn assert_centred(what: &str, values: &[f64]) {
+    let (total, squares): (f64, f64) = (values.iter().sum(), values.iter().map(|x| x * x).sum());
+    assert!(squares > 0.0, "{what} never moved");
+    assert!(total.abs() <= SIGMAS * squares.sqrt(), "{what} is off by {:.1} standard errors", total / squares.sqrt());
+}
+
+/// The Gandy-Scott test. Draws `unknown` and `observed` variables from the model, starts a chain at those unknowns,
+/// takes a few steps, and requires that the unknowns moved, but not in distribution: neither their own, nor their log
+/// likelihood's.
+#[track_caller]
+pub fn assert_invariant(model: &str, dump: &str, unknown: &str, observed: &[&str], without: &[&str], replicates: u64) {
+    let (mut joint, mut changes) = (Joint::new(model, dump, observed), BTreeMap::<_, Vec<f64>>::new());
+    for replicate in 0..replicates {
+        let (mut rng, without) = (rng(replicate, 99), &[without, &["scout"]].concat());
+        let Replicate { plan, truth, names, true_values, mut recorder } = joint.draw(unknown, without, &mut rng);
+        let mut chain = plan.chain(replicate, 1, &truth).unwrap();
         // Tuning comes from a run of its own, so that it is not fitted to the start.
         (0..30).for_each(|_| _ = chain.step());
         chain.finish_adaptation();
-        chain.move_to(&inits);
+        chain.move_to(&truth);
         (0..3).for_each(|_| _ = chain.step());
-        let after = recorder.record(chain.values(), &mut rng);
-        for (element, (&old, &new)) in before.iter().zip(after).enumerate() {
-            changes[2 * element].push(new.atan() - old.atan());
-            changes[2 * element + 1].push(new.atan().powi(2) - old.atan().powi(2));
+        for ((name, old), &new) in names.into_iter().zip(true_values).zip(recorder.record(chain.values(), &mut rng)) {
+            if name == "deviance" {
+                changes.entry(name).or_default().push((new - old).atan());
+                continue;
+            }
+            changes.entry(format!("the spread of {name}")).or_default().push(new.atan().powi(2) - old.atan().powi(2));
+            changes.entry(name).or_default().push(new.atan() - old.atan());
         }
-        changes[2 * names.len()].push((after[names.len()] - deviance_before).atan());
     }
-    for (place, change) in changes.iter().enumerate() {
-        let name = names.get(place / 2).map_or("deviance", String::as_str);
-        let (total, squares): (f64, f64) = (change.iter().sum(), change.iter().map(|x| x * x).sum());
-        assert!(squares > 0.0, "{name} never moved");
-        assert!(
-            total.abs() <= SIGMAS * squares.sqrt(),
-            "{name} drifts by {:.1} standard errors",
-            total / squares.sqrt()
-        );
+    for (what, changes) in &changes {
+        assert_centred(what, changes);
     }
 }
 

@@ -1,3 +1,5 @@
+mod calibration;
+mod collapse;
 mod elimination;
 mod fallbacks;
 mod fields;
@@ -6,3 +8,4 @@ mod harness;
 mod hierarchies;
 mod modes;
 mod optimize;
+mod scan;

@@ -1,0 +1,139 @@
+//! Topic models: Dirichlet vectors integrated out, and logistic-normal proportions.
+
+use crate::harness::{assert_invariant, assert_same_without, fit, rules_for};
+
+/// Three topics over 36 words, which is enough probabilities to be worth collapsing.
+const TOPICS: &str =
+    "for (k in 1:3) { for (v in 1:36) { b[k, v] <- 0.1 + 3 * (v == k) } phi[k, 1:36] ~ ddirch(b[k, ]) }";
+const TOKENS: &str = "for (n in 1:12) { z[n] ~ dcat(theta[doc[n], ]) w[n] ~ dcat(phi[z[n], ]) }";
+const DIRICHLET: &str = "for (d in 1:4) { theta[d, 1:3] ~ ddirch(c(0.8, 1, 1.5)) }";
+const DESIGN: &str = "doc <- c(1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 1)
+    R <- structure(c(5, 2, 0, 2, 5, 1, 0, 1, 5), .Dim = c(3, 3))\n";
+const WORDS: &str = "w <- c(1, 1, 4, 2, 2, 2, 5, 3, 4, NA, 3, 1)";
+
+/// Spellings of logistic-normal proportions, each with its hyperparameters.
+const LOGISTIC: [(&str, &str); 4] = [
+    (
+        "W ~ dwish(R, 7) for (k in 1:3) { m[k] ~ dnorm(0, 2) }
+        for (d in 1:4) { eta[d, 1:3] ~ dmnorm(m, W) theta[d, 1:3] <- softmax(eta[d, ]) }",
+        "W[1,1:2],m[1]",
+    ),
+    (
+        "s ~ dunif(0.5, 2) for (d in 1:4) { eta[d, 3] <- 0 for (k in 1:2) { eta[d, k] ~ dnorm(0.3 * d, pow(s, -2)) }
+        for (k in 1:3) { e[d, k] <- exp(eta[d, k]) theta[d, k] <- e[d, k] / sum(e[d, ]) } }",
+        "s",
+    ),
+    (
+        "for (k in 1:3) { m[k] ~ dnorm(0, 1) for (d in 1:4) { eta[d, k] ~ dnorm(0, 1) log(theta[d, k]) <- m[k] + eta[d, k] } }",
+        "m[2]",
+    ),
+    (
+        "s ~ dgamma(4, 12) for (d in 1:4) { eta[d, 1:2] ~ dmnorm.vcov(c(0, 1), s * R[1:2, 1:2])
+        theta[d, 1:3] <- softmax(c(eta[d, 2], 0, eta[d, 1])) }",
+        "s",
+    ),
+];
+
+fn model(parts: &[&str]) -> String {
+    format!("model {{ {} }}", parts.join("\n"))
+}
+
+fn corpus() -> String {
+    [DESIGN, WORDS].concat()
+}
+
+#[test]
+fn collapsing_leaves_the_posterior() {
+    let monitor = "theta[1,],phi[1:2,1],phi[1,4],z[3],w[10]";
+    assert_same_without("collapse", &model(&[TOPICS, DIRICHLET, TOKENS]), &corpus(), monitor, 1500);
+}
+
+/// Two tokens of one word: with `a` the weight of equal topics, `P(equal) = a / (a + b)`.
+#[test]
+fn two_tokens_share_a_topic_with_the_exact_probability() {
+    for topics in [3, 12, 20, 35] {
+        let text = "model { theta ~ ddirch(rep(0.3, K)) for (k in 1:K) { phi[k, 1:60] ~ ddirch(rep(0.5, 60)) }
+            for (n in 1:2) { z[n] ~ dcat(theta) w[n] ~ dcat(phi[z[n], ]) } same <- z[1] == z[2] }";
+        let fit = fit(text, &format!("w <- c(7, 7)\nK <- {topics}"), "same,z[1]", &[], 3000);
+        let (equal, unequal) = (1.3 * 1.5 / 31.0, f64::from(topics - 1) * 0.3 * 0.5 / 30.0);
+        fit.assert_mean("same", equal / (equal + unequal));
+        fit.assert_mean("z[1]", f64::from(topics + 1) / 2.0);
+    }
+}
+
+#[test]
+fn unknown_concentrations_see_the_counts() {
+    let proportions = "a ~ dgamma(2, 2) for (d in 1:4) { theta[d, 1:3] ~ ddirch(rep(a, 3)) }";
+    let text = model(&[TOPICS, proportions, TOKENS]);
+    assert_eq!(rules_for(&text, &corpus(), "theta"), ["collapse"]);
+    assert_invariant(&text, DESIGN, "a,theta[1,1],phi[1,1],z[1]", &["w"], &[], 400);
+}
+
+#[test]
+fn labels_with_several_children_are_invariant() {
+    let classes = "model { share ~ ddirch(c(1, 2)) for (k in 1:2) { p[k] ~ dbeta(k, 2) q[k, 1:3] ~ ddirch(c(1, k, 2)) }
+        for (i in 1:4) { z[i] ~ dcat(share) a[i] ~ dbin(p[z[i]], 9) b[i, 1:3] ~ dmulti(q[z[i], ], 4)
+            c[i] ~ dbern(p[3 - z[i]]) } }";
+    assert_invariant(classes, "", "share[1],p,q[2,2],z[1]", &["a", "b", "c"], &["eliminate"], 400);
+}
+
+#[test]
+fn a_label_may_choose_the_vector_of_another() {
+    let authors = "for (n in 1:12) { x[n] ~ dcat(c(1, 1, 2, 1)) z[n] ~ dcat(theta[x[n], ]) w[n] ~ dcat(phi[z[n], ]) }";
+    let text = model(&[TOPICS, DIRICHLET, authors]);
+    assert!(rules_for(&text, WORDS, "x").contains(&"collapse"));
+    assert_invariant(&text, "", "theta[1,1],phi[1,1],z[1],x[1]", &["w"], &[], 300);
+}
+
+#[test]
+fn spellings_keep_the_plan() {
+    let matrix =
+        "for (d in 1:4) { for (j in 1:3) { z[d, j] ~ dmulti(theta[d]) w[3 * d + j - 3] ~ dmulti(phi[z[d, j]]) } }";
+    let ragged =
+        "for (d in 1:4) { for (n in (3 * d - 2):(3 * d)) { z[n] ~ dcat(theta[d, 1:3]) w[n] ~ dcat(phi[z[n], 1:36]) } }";
+    let named = "for (n in 1:12) { w[n] ~ dcat(p[n, ]) p[n, 1:36] <- phi[z[n], ] z[n] ~ dcat(theta[doc[n], ]) }";
+    let by_element = "for (n in 1:12) { w[n] ~ dcat(p[n, ]) for (v in 1:36) { p[n, v] <- phi[z[n], v] }
+        z[n] ~ dcat(theta[doc[n], ]) }";
+    for tokens in [TOKENS, matrix, ragged, named, by_element] {
+        for parts in [[TOPICS, DIRICHLET, tokens], [tokens, DIRICHLET, TOPICS]] {
+            for variable in ["theta", "phi", "z"] {
+                assert!(rules_for(&model(&parts), &corpus(), variable).contains(&"collapse"), "{variable} in {tokens}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_vector_with_another_use_is_not_integrated_out() {
+    let text = model(&[TOPICS, DIRICHLET, TOKENS, "y ~ dnorm(theta[1, 1], 30)"]);
+    assert_same_without("collapse", &text, &(corpus() + "\ny <- 0.1"), "theta[1:2,1],phi[1,1]", 1500);
+}
+
+#[test]
+fn logits_have_the_same_posterior_as_by_nuts() {
+    for (proportions, hyperparameters) in LOGISTIC {
+        let monitor = format!("eta[1,1:2],eta[4,1],phi[1,1],{hyperparameters}");
+        assert_same_without("logistic-normal", &model(&[TOKENS, proportions, TOPICS]), &corpus(), &monitor, 2000);
+    }
+}
+
+#[test]
+fn logits_are_invariant() {
+    for (proportions, hyperparameters) in &LOGISTIC[..3] {
+        let monitor = format!("eta[1,1:2],z[1],{hyperparameters}");
+        assert_invariant(&model(&[TOPICS, proportions, TOKENS]), DESIGN, &monitor, &["w"], &[], 250);
+    }
+}
+
+#[test]
+fn the_prior_of_logits_keeps_its_exact_updates() {
+    let text = model(&[TOPICS, LOGISTIC[0].0, TOKENS]);
+    assert_eq!(rules_for(&text, &corpus(), "W")[0], "conjugate");
+    assert!(!rules_for(&text, &corpus(), "m").contains(&"nuts"));
+}
+
+#[test]
+fn logits_with_another_use_are_left_to_nuts() {
+    let text = model(&[TOPICS, LOGISTIC[0].0, TOKENS, "y ~ dnorm(eta[1, 1], 1)"]);
+    assert_eq!(rules_for(&text, &(corpus() + "\ny <- 2"), "eta"), ["nuts"]);
+}

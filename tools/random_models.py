@@ -1,0 +1,154 @@
+#!/usr/bin/env python3
+"""Fit random BUGS models by polya's chosen plan, by its fallback samplers and by JAGS, and compare the posteriors.
+
+    tools/random_models.py [--first SEED] [--count N] [--keep DIR]
+
+Each monitored element is compared at three quantiles. A difference counts only if a longer run with other seeds
+repeats it. Exits with 1 if any model differs, or if polya fails on one. Needs numpy, and uses `jags` if it is installed.
+The program is $POLYA, or else target/release/polya.
+"""
+
+import argparse
+import csv
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+sys.dont_write_bytecode = True
+from model_generator import Case, dump, generate
+
+CHAINS = 2
+# Each chain is cut into this many batches, whose means give the Monte Carlo error.
+BATCHES = 20
+DRAWS = 1000
+# A difference of this many standard errors is looked at again, in a run this many times as long.
+SUSPECT = 3.5
+LONGER = 12
+# With 78 degrees of freedom, one comparison in 300,000 passes this by chance.
+PROVEN = 5.0
+TIMEOUT = 300
+
+# For each element, an array of chains by draws.
+Draws = dict[str, np.ndarray]
+Sampler = Callable[[Path, Case, int, int], Draws]
+
+
+class Refused(Exception):
+    """A program gave no draws."""
+
+
+def execute(command: list, folder: Path) -> str:
+    try:
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=TIMEOUT, check=False)
+    except subprocess.TimeoutExpired:
+        raise Refused(f"no end after {TIMEOUT} s") from None
+    if done.returncode != 0:
+        raise Refused(done.stderr.strip() or f"status {done.returncode}")
+    return done.stderr
+
+
+def polya(*options: str) -> Sampler:
+    program = Path(os.environ.get("POLYA", Path(__file__).parent.parent / "target/release/polya")).resolve()
+
+    def sample(folder: Path, case: Case, draws: int, seed: int) -> Draws:
+        settings = f"--chains {CHAINS} --draws {draws} --seed {seed} --threads 1 --out fit --force".split()
+        monitors = ["--monitor", ",".join(case.monitors)]
+        execute([program, "run", "model.bug", "--data", "data.R", *monitors, *settings, *options], folder)
+        tables = [list(csv.reader(path.read_text().splitlines())) for path in sorted(folder.glob("fit/chain-*.csv"))]
+        values = np.array([table[1:] for table in tables], float)
+        return {name: values[:, :, column] for column, name in enumerate(tables[0][0])}
+
+    return sample
+
+
+def jags(folder: Path, case: Case, draws: int, seed: int) -> Draws:
+    lines = ['model in "model.bug"', 'data in "data.R"', f"compile, nchains({CHAINS})"]
+    for chain in range(1, CHAINS + 1):
+        generator = f'".RNG.name" <- "base::Mersenne-Twister"\n".RNG.seed" <- {CHAINS * seed + chain}\n'
+        (folder / f"inits-{chain}.R").write_text(dump(case.inits) + generator)
+        lines.append(f'parameters in "inits-{chain}.R", chain({chain})')
+    lines += ["initialize", "update 500", *(f"monitor {name}" for name in case.monitors), f"update {draws}", "coda *"]
+    (folder / "run.cmd").write_text("\n".join([*lines, "exit\n"]))
+    (folder / "CODAindex.txt").unlink(missing_ok=True)
+    complaints = execute(["jags", "run.cmd"], folder)
+    if not (folder / "CODAindex.txt").exists():
+        raise Refused(complaints)
+    chains = np.array([path.read_text().split()[1::2] for path in sorted(folder.glob("CODAchain*.txt"))], float)
+    index = map(str.split, (folder / "CODAindex.txt").read_text().splitlines())
+    return {name: chains[:, int(first) - 1 : int(last)] for name, first, last in index}
+
+
+def distance(a: np.ndarray, b: np.ndarray) -> float:
+    """The greatest difference of two distribution functions at three quantiles, in standard errors."""
+    if not (np.isfinite(a).all() and np.isfinite(b).all()):
+        return np.inf
+    greatest = 0.0
+    for cut in np.quantile(np.concatenate([a, b]), [0.15, 0.5, 0.85]):
+        # JAGS writes six digits, and a cut may fall on a value that is often taken.
+        batches = [(x <= cut + 1e-5 * abs(cut)).reshape(CHAINS * BATCHES, -1).mean(axis=1) for x in (a, b)]
+        variance = sum(means.var(ddof=1) / means.size for means in batches) + a.size**-2.0
+        greatest = max(greatest, abs(batches[0].mean() - batches[1].mean()) / variance**0.5)
+    return greatest
+
+
+def compare(folder: Path, case: Case, others: dict[str, Sampler], tally: Counter) -> list[str]:
+    """What is wrong with one model."""
+    faults, chosen = [], polya()
+    first = chosen(folder, case, DRAWS, 1)
+    for side, sampler in others.items():
+        try:
+            draws = sampler(folder, case, DRAWS, 2)
+        except Refused:
+            if sampler is not jags:
+                raise
+            continue
+        tally[side] += 1
+        suspects = [name for name in draws if distance(first[name], draws[name]) > SUSPECT]
+        if suspects:
+            ours, draws = chosen(folder, case, LONGER * DRAWS, 3), sampler(folder, case, LONGER * DRAWS, 4)
+        for name in suspects:
+            if (sigmas := distance(ours[name], draws[name])) > PROVEN:
+                means = f"mean {ours[name].mean():.4g} against {draws[name].mean():.4g}"
+                faults.append(f"{name} is {sigmas:.1f} standard errors from {side}: {means}")
+    return faults
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--first", type=int, default=1, help="the first model's seed")
+    parser.add_argument("--count", type=int, default=40)
+    parser.add_argument("--keep", type=Path, help="a folder for the files of each model that fails")
+    args = parser.parse_args()
+
+    others = {"the fallback samplers": polya("--without", "all")} | ({"JAGS": jags} if shutil.which("jags") else {})
+    tally: Counter = Counter()
+    failed = 0
+    for seed in range(args.first, args.first + args.count):
+        case = generate(seed)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            (folder / "model.bug").write_text(case.text())
+            (folder / "data.R").write_text(dump(case.data))
+            try:
+                faults = compare(folder, case, others, tally)
+            except Refused as refusal:
+                faults = [f"polya failed: {refusal}"]
+            if faults:
+                failed += 1
+                print(f"model {seed}", *faults, case.text(), sep="\n", flush=True)
+                if args.keep:
+                    shutil.copytree(folder, args.keep / str(seed), dirs_exist_ok=True)
+    compared = ", ".join(f"{tally[side]} compared with {side}" for side in others)
+    print(f"{args.count} models: {compared}; {failed} failed")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
