@@ -2,3 +2,4 @@
 
 mod desk;
 mod running;
+mod text_and_series;
