@@ -8,10 +8,23 @@ caution <- function(...) {
   warning(warningCondition(paste0(...), class = "polya_warning"))
 }
 
+# Advice is written for the command line. These are its words in R.
+advice_in_r <- c(
+  ", or --until-ess[ 0-9]*" = "", "send the draws to disk with --out, " = "", "a longer --warmup" = "a larger n.adapt",
+  "more --draws" = "a larger n.iter", "--draws ([0-9]+)" = "\\1 draws a chain", " --thin" = " thinning",
+  "`--inits`" = "`inits`", "`polya explain`" = "the model's `$explain()`"
+)
+
+reworded <- function(texts) {
+  for (pattern in names(advice_in_r)) texts <- gsub(pattern, advice_in_r[[pattern]], texts)
+  texts
+}
+
 # The value of a call into Rust, or its fault as a condition.
 checked <- function(answer) {
   fault <- answer$error
   if (!is.null(fault)) {
+    fault$message <- reworded(fault$message)
     stop(do.call(errorCondition, c(fault, class = "polya_error")))
   }
   answer$value

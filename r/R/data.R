@@ -15,10 +15,10 @@ to_array <- function(x, name) {
     x <- data.matrix(x)
   }
   dims <- if (!is.null(dim(x))) dim(x) else if (length(x) != 1) length(x)
-  if (is.character(x)) x <- factor(x)
+  coded <- if (is.character(x)) factor(x) else x
   # The codes of an ordered factor are scores, which a model may use as numbers.
-  labels <- if (is.factor(x) && !is.ordered(x)) as_utf8(paste(levels(x)))
-  list(values = as.double(x), dims = as.double(dims), labels = labels)
+  labels <- if (is.factor(coded) && !is.ordered(coded)) as_utf8(paste(levels(coded)))
+  list(values = as.double(coded), dims = as.double(dims), labels = labels, is_factor = is.factor(x))
 }
 
 to_arrays <- function(items) {

@@ -58,7 +58,7 @@ new_fit <- function(model, run, setting) {
   fields <- list(
     summary = table[sort(unlist(lapply(reported, `[[`, "columns"))), , drop = FALSE], samples = samples,
     modfile = setting$file, model = model, parameters = setting$parameters, mcmc.info = info, run.date = setting$began,
-    parallel = FALSE, bugs.format = FALSE, calc.DIC = !is.null(dic), warnings = run$diagnostics$warnings,
+    parallel = FALSE, bugs.format = FALSE, calc.DIC = !is.null(dic), warnings = run$warnings,
     BUGSoutput = bugs_output(pooled, table, by_name(places), c(info, model.file = setting$file), dic),
     parameters.to.save = setting$parameters, model.file = setting$file, n.iter = setting$n.iter
   )
@@ -80,13 +80,14 @@ bugs_output <- function(pooled, table, places, info, dic) {
     long.short = unname(split(seq_len(ncol(sims)), rep(seq_along(columns), lengths(columns)))),
     last.values = info$end.values, program = "jags", isDIC = !is.null(dic), DICbyR = !is.null(dic), pV = dic$pD
   )
-  structure(c(info[c("n.chains", "n.iter", "n.burnin", "n.thin", "model.file")], output, dic), class = c("polya_bugs", "bugs"))
+  setting <- info[c("n.chains", "n.iter", "n.burnin", "n.thin", "model.file")]
+  structure(c(setting, output, dic), class = c("polya_bugs", "bugs"))
 }
 
 print_results <- function(table, info, dic, digits) {
   cat(sprintf(
-    "%d chains of %.0f iterations, of which %.0f are burn-in; thinned by %.0f\n\n",
-    info$n.chains, info$n.iter, info$n.burnin, info$n.thin
+    "%d %s of %.0f iterations, of which %.0f are burn-in; thinned by %.0f\n\n",
+    info$n.chains, ngettext(info$n.chains, "chain", "chains"), info$n.iter, info$n.burnin, info$n.thin
   ))
   print(round(table, digits))
   cat("\nRhat is the rank-normalised split R-hat, and n.eff the bulk effective sample size.\n")
@@ -94,7 +95,8 @@ print_results <- function(table, info, dic, digits) {
 }
 
 print.polya_fit <- function(x, digits = 3, ...) {
-  print_results(x$summary[, c("mean", "sd", "2.5%", "50%", "97.5%", "Rhat", "n.eff"), drop = FALSE], x$mcmc.info, x, digits)
+  shown <- c("mean", "sd", "2.5%", "50%", "97.5%", "Rhat", "n.eff")
+  print_results(x$summary[, shown, drop = FALSE], x$mcmc.info, x, digits)
   writeLines(sprintf("Warning: %s", x$warnings))
   invisible(x)
 }

@@ -66,7 +66,7 @@ with_seed <- function(seed, value) {
 
 # `data` may also be the names of objects, or a file.
 gather_data <- function(data, envir) {
-  if (is.list(data) && length(data) > 0 && is.null(names(data)) && all(vapply(data, is_text, NA))) data <- unlist(data)
+  if (is.null(names(data)) && all(vapply(data, is_text, NA))) data <- unlist(data)
   if (!is.character(data)) {
     return(data)
   }

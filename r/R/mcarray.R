@@ -8,7 +8,7 @@ is_sampling_axis <- function(x) {
 summary.mcarray <- function(object, FUN, ...) { # nolint: object_name_linter.
   is_dropped <- is_sampling_axis(object)
   stat <- if (any(is_dropped)) {
-    apply(unclass(object), which(!is_dropped), FUN, ...)
+    apply(array(object, unname(dim(object))), which(!is_dropped), FUN, ...)
   } else {
     c(unclass(object))
   }
@@ -29,12 +29,23 @@ print.mcarray <- function(x, ...) {
   invisible(x)
 }
 
+# The names of the cells of a whole variable, or of a slice such as `b[2:3,1]`.
+cell_names <- function(monitor, dims) {
+  parts <- strsplit(gsub(" ", "", monitor), "[][,]")[[1]]
+  if (length(parts) == 1 || !all(grepl("^[0-9]+(:[0-9]+)?$", parts[-1]))) {
+    return(element_names(monitor, dims))
+  }
+  spans <- lapply(strsplit(parts[-1], ":"), function(ends) seq(as.integer(ends[1]), as.integer(ends[length(ends)])))
+  if (prod(lengths(spans)) == prod(dims)) indexed_names(parts[1], expand.grid(spans)) else element_names(monitor, dims)
+}
+
 as.mcmc.list.mcarray <- function(x, ...) {
   dims <- dim(x)
   if (!"iteration" %in% names(dims)) fail("only a trace monitor has draws")
-  columns <- element_names(attr(x, "varname"), dims[!is_sampling_axis(x)])
+  columns <- cell_names(attr(x, "varname"), dims[!is_sampling_axis(x)])
   size <- length(columns) * dims[["iteration"]]
   mcmc.list(lapply(seq_len(length(x) / size), function(chain) {
-    mcmc(matrix(x[(chain - 1) * size + seq_len(size)], dims[["iteration"]], byrow = TRUE, dimnames = list(NULL, columns)))
+    values <- x[(chain - 1) * size + seq_len(size)]
+    mcmc(matrix(values, dims[["iteration"]], byrow = TRUE, dimnames = list(NULL, columns)))
   }))
 }

@@ -19,7 +19,8 @@ start_model <- function(file, data, inits, n.chains, quiet, seed = NULL, threads
   arrays <- to_arrays(used_data(data, mentioned))
   starts <- Map(to_start, inits_by_chain(inits, n.chains), seq_len(n.chains), list(mentioned))
   if (is.null(seed)) seed <- choose_seed(data, starts)
-  model <- new_model(checked(.Call(rust_start, text, source$name, arrays, starts, seed, threads)), source$lines, n.chains)
+  start <- function(arrays) .Call(rust_start, text, source$name, arrays, starts, seed, threads)
+  model <- new_model(checked(with_factors(start, arrays)), source$lines, n.chains)
   overview <- overview_of(model)
   for (note in overview$notes) message(note)
   if (!quiet) {
@@ -27,6 +28,22 @@ start_model <- function(file, data, inits, n.chains, quiet, seed = NULL, threads
     writeLines(sprintf("%s: %s", variables, names(overview$methods)))
   }
   model
+}
+
+# polya refuses labels where a distribution gives numbers. rjags takes their codes, so that is tried next.
+with_factors <- function(start, arrays) {
+  answer <- start(arrays)
+  is_factor <- vapply(arrays, `[[`, NA, "is_factor")
+  if (is.null(answer$error) || !any(is_factor)) {
+    return(answer)
+  }
+  arrays[is_factor] <- lapply(arrays[is_factor], `[`, c("values", "dims"))
+  as_codes <- start(arrays)
+  if (!is.null(as_codes$error)) {
+    return(answer)
+  }
+  caution("a factor is taken as its codes 1, 2, ...; if that is not meant, mend this:\n", answer$error$message)
+  as_codes
 }
 
 # The seed of the data block, and of chains that have none. R's generator is used only if the script gives no other.

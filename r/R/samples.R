@@ -23,7 +23,8 @@ draw <- function(model, monitors, n.iter, thin, extra = "", progress.bar = getOp
   run <- run_chains(model, progress.bar, function(chains, tick) {
     .Call(rust_sample, chains, as_utf8(monitors), draws, thin, extra, tick)
   })
-  for (warning in if (is.null(run$diagnostics)) run$warnings else run$diagnostics$warnings) caution(warning)
+  run$warnings <- reworded(if (is.null(run$diagnostics)) run$warnings else run$diagnostics$warnings)
+  for (warning in run$warnings) caution(warning)
   run$chains <- lapply(run$chains, matrix, nrow = draws)
   run$iterations <- c(start = before + thin, end = before + draws * thin, thin = thin)
   run
@@ -33,9 +34,12 @@ element_names <- function(name, dims, elements = seq_len(prod(dims))) {
   if (prod(dims) == 1) {
     return(name)
   }
-  indices <- arrayInd(elements, dims)
-  storage.mode(indices) <- "integer"
-  paste0(name, "[", do.call(paste, c(asplit(indices, 2), sep = ",")), "]")
+  indexed_names(name, asplit(arrayInd(elements, dims), 2))
+}
+
+# `indices` has a vector for each axis.
+indexed_names <- function(name, indices) {
+  paste0(name, "[", do.call(paste, c(unname(lapply(indices, as.integer)), sep = ",")), "]")
 }
 
 # A monitor's extents, and the name and column of each of its cells. The column is NA where the model has a hole.

@@ -13,7 +13,7 @@ const BLOCK_VALUES: usize = 1 << 23;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Deviances {
-    /// By variable name, then by element.
+    /// In the order of the model's statements and loops.
     pub nodes: Vec<NodeDeviance>,
     /// At each draw, the sum over the nodes of what [`NodeDeviance::p_d`] averages.
     pub p_d_trace: Vec<f64>,
@@ -137,10 +137,7 @@ impl Fit {
         if sites.iter().any(|site| site.law == Law::Field) {
             return Err(Error::run("a `dfield` has no deviance penalty").with_help("compare such models by LOO"));
         }
-        sites.sort_by_key(|site| {
-            let relation = &relations.relations[site.origin.relation as usize];
-            (&relations.variables[relation.target.variable].name, relation.elements(site.origin.row as usize).first())
-        });
+        sites.sort_by_key(|site| (site.origin.relation, site.origin.row));
         let node = |site: &Site| {
             let (density, inputs) = plan.density_and_inputs(site);
             Node {

@@ -9,6 +9,6 @@ quiet_model <- function(text = normal_text, data = normal_data, ...) jags.model(
 
 expect_mean <- function(chains, exact) {
   pooled <- as.matrix(chains)
-  errors <- apply(pooled, 2, sd) / sqrt(effectiveSize(chains))
+  errors <- apply(pooled, 2, sd) / sqrt(coda::effectiveSize(chains))
   testthat::expect_lt(max(abs(colMeans(pooled) - exact) / errors), 4.5)
 }

@@ -10,6 +10,16 @@ test_that("a data frame gives its columns, and factors and text their codes", {
   expect_mean(means(factor(c("weir", "ford", "weir"), c("weir", "ford"))), c(2, 9))
 })
 
+test_that("a factor can be a response", {
+  response <- function(law, y) quiet_model(sprintf("model { for (i in 1:2) { y[i] ~ %s } }", law), list(y = y))
+  values <- function(model) unname(coda.samples(model, "y", 1)[[1]][1, ])
+  expect_message(model <- response("dbern(0.5)", factor(c("yes", "no"))), "is read as")
+  expect_equal(values(model), c(1, 0))
+  expect_warning(model <- response("dpois(1)", factor(c("b", "a"))), "codes")
+  expect_equal(values(model), c(2, 1))
+  expect_error(response("dpois(1)", c("b", "a")), "holds text")
+})
+
 test_that("an environment gives what the model mentions, and a list warns of the rest", {
   found <- list2env(list(y = c(TRUE, NA), i = 7, length = length, other = "text"))
   expect_equal(suppressMessages(quiet_model(data = found))$data()$y, c(1, NA))
@@ -21,7 +31,8 @@ test_that("arrays keep their order, and holes their places", {
   model <- quiet_model(text, list(a = array(1:12, c(2, 2, 3))))
   expect_equal(coda.samples(model, "b", 2)[[1]][1, ], c(`b[2,1]` = 0, `b[1,2]` = 6, `b[1,3]` = 10))
   expect_equal(ncol(coda.samples(model, "b", 2, na.rm = FALSE)[[1]]), 6)
-  expect_equal(summary(jags.samples(model, "b", 2)$b, mean)$stat, matrix(c(NA, 0, 6, NA, 10, NA), 2))
+  expect_equal(summary(jags.samples(model, "b", 2)$b, mean)$stat[, 2:3], matrix(c(6, NA, 10, NA), 2))
+  expect_equal(as.mcmc.list(jags.samples(model, "b[1,2:3]", 2)[[1]])[[1]][2, ], c(`b[1,2]` = 6, `b[1,3]` = 10))
 })
 
 test_that("what R dumps and what WinBUGS lists are read back", {

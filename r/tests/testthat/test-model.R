@@ -78,8 +78,8 @@ test_that("Ctrl-C stops a run, and the model can go on", {
 })
 
 test_that("divergences are warned of, since the draws do not show them", {
-  funnel <- "model { v ~ dnorm(0, 0.02)  x ~ dnorm(0, 1)  y ~ dnorm(exp(v) * x, 10000) }"
+  ridge <- "model { x ~ dnorm(0, 1)  v ~ dnorm(0, 1)  y ~ dnorm(x^3 + sin(v), exp(12 * v * x)) }"
   set.seed(1)
-  expect_warning(coda.samples(quiet_model(funnel, list(y = 1), n.chains = 2), "v", 2000), "diverge") |>
-    suppressWarnings()
+  warnings <- capture_warnings(coda.samples(quiet_model(ridge, list(y = 1), n.chains = 2), "v", 2000))
+  expect_match(warnings, "diverged.*n.adapt", all = FALSE)
 })

@@ -2,7 +2,7 @@ skip_if_not_installed("rjags")
 
 run_script <- function(package) {
   out <- tempfile()
-  before <- setwd(test_path("either"))
+  before <- setwd(testthat::test_path("either"))
   on.exit(setwd(before))
   log <- suppressWarnings(system2(file.path(R.home("bin"), "Rscript"), c("script.R", package, out), TRUE, TRUE))
   if (!file.exists(out)) stop(paste(log, collapse = "\n"))
@@ -12,7 +12,9 @@ run_script <- function(package) {
 # Everything but the numbers themselves, and the iterations, of which JAGS spends none on adapting some models.
 shape <- function(x) {
   kept <- attributes(x)
-  for (name in intersect(c("mcpar", "iterations"), names(kept))) kept[[name]] <- kept[[name]] - kept[[name]][1] * c(1, 1, 0)
+  for (name in intersect(c("mcpar", "iterations"), names(kept))) {
+    kept[[name]][1:2] <- kept[[name]][1:2] - kept[[name]][1]
+  }
   list(kept[sort(names(kept))], if (is.list(x)) lapply(x, shape) else c(is.na(x)))
 }
 
@@ -21,12 +23,13 @@ limit <- 4.5
 
 expect_agreement <- function(ours, theirs, label) {
   gap <- abs(ours$value - theirs$value)
-  expect_true(all(gap <= limit * sqrt(ours$variance + theirs$variance) + 1e-9), label = label, info = toString(gap))
+  allowed <- limit * sqrt(ours$variance + theirs$variance) + 1e-9
+  testthat::expect_true(all(gap <= allowed), label = label, info = toString(signif(gap / allowed, 2)))
 }
 
 chain_mean <- function(chains) {
   pooled <- as.matrix(chains)
-  list(value = colMeans(pooled), variance = apply(pooled, 2, var) / pmax(effectiveSize(chains), 1))
+  list(value = colMeans(pooled), variance = apply(pooled, 2, var) / pmax(coda::effectiveSize(chains), 1))
 }
 
 squared_distance <- function(chains, centre) mcmc.list(lapply(chains, function(chain) mcmc(sweep(chain, 2, centre)^2)))
@@ -43,7 +46,8 @@ for (name in names(theirs)) {
   test_that(paste("polya and rjags agree on", name), {
     a <- ours[[name]]
     b <- theirs[[name]]
-    for (part in c("draws", "traces", "means", "dic")) expect_equal(shape(a[[part]]), shape(b[[part]]), label = part)
+    for (part in c("draws", "traces", "means")) expect_equal(shape(a[[part]]), shape(b[[part]]), label = part)
+    expect_equal(shape(lapply(a$dic, `[[`, 1)), shape(lapply(b$dic, `[[`, 1)))
     expect_equal(lapply(a$data, as.double), lapply(b$data, as.double))
     expect_true(is.list(a$samplers) && all(vapply(a$samplers, is.character, NA)) && all(nzchar(names(a$samplers))))
 

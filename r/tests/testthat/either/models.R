@@ -36,17 +36,16 @@ models <- list(
     monitors = c("u", "slope", "spread"), penalties = "pD"
   ),
   table_of_counts = list(
-    text = "data { size <- dim(counts) }
-    model {
-      for (r in 1:size[1]) {
-        for (k in 1:size[2]) {
+    text = "model {
+      for (r in 1:4) {
+        for (k in 1:3) {
           counts[r, k] ~ dpois(expected[r, k])
           expected[r, k] <- rate[r] * exp(shift[k])
         }
         rate[r] ~ dgamma(2, 0.2)
       }
       shift[1] <- 0
-      for (k in 2:size[2]) { shift[k] ~ dnorm(0, 1) }
+      for (k in 2:3) { shift[k] ~ dnorm(0, 1) }
     }",
     data = list(counts = data.frame(a = rpois(4, 8), b = rpois(4, 12), c = rpois(4, 5))),
     inits = list(shift = c(NA, 0, 0)),

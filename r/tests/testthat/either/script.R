@@ -8,7 +8,7 @@ load.module("dic", quiet = TRUE)
 seeded <- function(inits) {
   lapply(1:3, function(chain) {
     values <- if (!is.function(inits)) inits else if (is.null(formals(inits))) inits() else inits(chain)
-    c(values, .RNG.name = "base::Mersenne-Twister", .RNG.seed = chain)
+    c(values, list(.RNG.name = "base::Mersenne-Twister", .RNG.seed = chain))
   })
 }
 
