@@ -1,0 +1,106 @@
+"""Draws as ArviZ's groups of labelled arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._data import Named, from_arrays
+from ._errors import PolyaError
+from ._results import Draws, Layout
+
+STATISTICS = {
+    "log_density": ("lp", float),
+    "divergent": ("diverging", bool),
+    "left_support": ("left_support", bool),
+    "gradients": ("n_steps", int),
+    "depth": ("tree_depth", int),
+    "step_size": ("step_size", float),
+    "accept": ("acceptance_rate", float),
+    "energy": ("energy", float),
+}
+
+
+class Groups:
+    """Makes datasets that agree on the names and coordinates of their dimensions."""
+
+    def __init__(
+        self, data: list[Named], dims: Mapping[str, Sequence[str]], coords: Mapping[str, Sequence[Any]]
+    ) -> None:
+        self._data, self._dims, self._coords = data, dims, coords
+        self._columns = {tuple(labels): name for name, _, _, labels in reversed(data) if labels}
+
+    def _axes(self, name: str, shape: Sequence[int], labels: Sequence[list[str] | None]) -> dict[str, Any]:
+        """An axis that a column of text indexes takes its name and labels. Any other counts from 1, as models do."""
+        given = self._dims.get(name)
+        if given is not None and (len(given) != len(shape) or len(set(given)) != len(shape)):
+            raise PolyaError(f"`{name}` has {len(shape)} dimensions, but `dims` calls them {given!r}")
+        axes: dict[str, Any] = {}
+        for axis, (extent, texts) in enumerate(zip(shape, labels, strict=True)):
+            texts = texts if texts and len(texts) == extent else None
+            column = self._columns.get(tuple(texts or ()))
+            dim = given[axis] if given else column if column and column not in (name, "chain", "draw", *axes) else None
+            dim = dim or f"{name}_dim_{axis}"
+            axes[dim] = list(self._coords[dim]) if dim in self._coords else texts or np.arange(1, extent + 1)
+        return axes
+
+    def _array(self, draws: Draws, values: Any, axes: dict[str, Any]) -> Any:
+        import xarray
+
+        coords = {"chain": draws.chains, "draw": np.arange(values.shape[1]), **axes}
+        return xarray.DataArray(values, coords=coords, dims=list(coords))
+
+    def _shaped(self, draws: Draws, name: str, layout: Layout) -> Any:
+        return self._array(draws, draws[name], self._axes(name, layout.dims, layout.labels))
+
+    def _dataset(self, arrays: dict[str, Any]) -> Any:
+        import xarray
+
+        attributes = {"inference_library": "polya", "inference_library_version": _native.VERSION}
+        return xarray.Dataset(
+            dict(zip(arrays, xarray.align(*arrays.values(), join="exact"), strict=True)), attrs=attributes
+        )
+
+    def variables(self, draws: Draws) -> Any:
+        return self._dataset({name: self._shaped(draws, name, layout) for name, layout in draws._layouts.items()})
+
+    def statistics(self, draws: Draws) -> Any:
+        known = {name: STATISTICS[name] for name in draws if name in STATISTICS and not np.isnan(draws[name]).all()}
+        arrays = {new: self._array(draws, draws[name].astype(kind), {}) for name, (new, kind) in known.items()}
+        return self._dataset(arrays)
+
+    def log_likelihood(self, draws: Draws) -> Any:
+        """A variable with missing or grouped elements becomes a vector of its observations, which LOO can sum."""
+        shapes = {name: dims for name, dims, _, _ in self._data}
+
+        def array(name: str, layout: Layout) -> Any:
+            if layout.is_whole and layout.dims == shapes.get(name):
+                return self._shaped(draws, name, layout)
+            indices = np.column_stack(np.unravel_index(layout.elements, layout.dims or [1], order="F")) + 1
+            places = indices[:, 0] if indices.shape[1] == 1 else [",".join(map(str, index)) for index in indices]
+            return self._array(draws, draws._columns(name), {f"{name}_observation": places})
+
+        return self._dataset({name: array(name, layout) for name, layout in draws._layouts.items()})
+
+    def observed(self, observed: Mapping[str, list[list[str] | None]]) -> Any:
+        import xarray
+
+        arrays = {}
+        for name, values in from_arrays(array for array in self._data if array[0] in observed).items():
+            labels = observed[name] if len(observed[name]) == values.ndim else [None] * values.ndim
+            axes = self._axes(name, values.shape, labels)
+            arrays[name] = xarray.DataArray(values, coords=axes, dims=list(axes))
+        return self._dataset(arrays)
+
+
+def assemble(groups: dict[str, Any]) -> Any:
+    try:
+        import arviz
+    except ImportError as error:
+        raise ImportError("`to_arviz` needs ArviZ: pip install arviz") from error
+    if arviz.__version__.startswith("0."):
+        return arviz.InferenceData(**groups)
+    import xarray
+
+    return xarray.DataTree.from_dict(groups)

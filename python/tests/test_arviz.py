@@ -1,0 +1,46 @@
+import arviz as az
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+
+import polya
+
+
+def test_summary_and_loo(fit: polya.Fit, frame: pd.DataFrame) -> None:
+    data = fit.to_arviz()
+    assert data.posterior["u"].dims == ("chain", "draw", "site")
+    assert az.summary(data, round_to="none").loc["u[weir]", "mean"] == pytest.approx(fit.summary()["u[weir]"].mean)
+    np.testing.assert_array_equal(data.observed_data["y"], frame.y)
+    # The first row is at the weir, which is the third site.
+    score = (frame.y[0] - fit["u"][..., 2] - fit["b"] * frame.x[0]) / fit["sigma"]
+    exact = -0.5 * score**2 - np.log(fit["sigma"] * np.sqrt(2 * np.pi))
+    np.testing.assert_allclose(data.log_likelihood["y"].sel(y_dim_0=1), exact)
+    # The model has five parameters, all well identified.
+    assert 3 < az.loo(data).p_loo < 7
+
+
+def test_plots(fit: polya.Fit, frame: pd.DataFrame) -> None:
+    matplotlib.use("agg")
+    data = fit.to_arviz(posterior_predictive=fit.predict(frame))
+    assert data.sample_stats["diverging"].dtype == bool
+    assert az.plot_trace(data).shape == (3, 2)
+    assert az.plot_ppc(data, num_pp_samples=10).lines
+
+
+def test_dimensions_can_be_named(fit: polya.Fit) -> None:
+    data = fit.to_arviz(dims={"u": ["place"]}, coords={"place": ["f", "m", "w"]}, log_likelihood=False)
+    np.testing.assert_array_equal(data.posterior["u"].sel(place="w"), fit["u"][..., 2])
+    with pytest.raises(polya.PolyaError, match="1 dimensions"):
+        fit.to_arviz(dims={"u": ["a", "b"]})
+
+
+def test_missing_observations_are_left_out_of_loo() -> None:
+    text = "model { for (i in 1:2) { for (j in 1:2) { y[i, j] ~ dnorm(mu, 1) } }  mu ~ dnorm(0, 25) }"
+    data = polya.Model(text, {"y": [[0.1, None], [0.3, 0.4]]}).sample(seed=1).to_arviz()
+    assert list(data.log_likelihood["y_observation"].values) == ["1,1", "2,1", "2,2"]
+    assert np.isfinite(az.loo(data).elpd_loo)
+
+
+def test_a_prior_has_no_likelihood() -> None:
+    assert polya.Model("model { p ~ dbeta(2, 2) }").sample(seed=1).to_arviz().groups() == ["posterior", "sample_stats"]
