@@ -58,9 +58,11 @@ class Groups:
         import xarray
 
         attributes = {"inference_library": "polya", "inference_library_version": _native.VERSION}
-        return xarray.Dataset(
-            dict(zip(arrays, xarray.align(*arrays.values(), join="exact"), strict=True)), attrs=attributes
-        )
+        # xarray would take a variable that is named like a dimension for its coordinates.
+        dims = {"chain", "draw", *(dim for array in arrays.values() for dim in array.dims)}
+        names = [name + "_" if name in dims else name for name in arrays]
+        aligned = xarray.align(*arrays.values(), join="exact")
+        return xarray.Dataset(dict(zip(names, aligned, strict=True)), attrs=attributes)
 
     def variables(self, draws: Draws) -> Any:
         return self._dataset({name: self._shaped(draws, name, layout) for name, layout in draws._layouts.items()})

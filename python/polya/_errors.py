@@ -8,16 +8,16 @@ from typing import NamedTuple, overload
 
 
 def reworded(text: str) -> str:
-    """Advice names the options of the command line, which here are keywords. A quoted line of a model is left alone."""
+    """Advice names the options of the command line, which here are keywords. Quoted code is left alone."""
 
     def keyword(found: re.Match[str]) -> str:
         if found["option"] is None:
             return found[0]
-        name = found["option"].replace("-", "_")
+        name = "chains" if found["option"] == "chain" else found["option"].replace("-", "_")
         return name + (f'="{found["word"]}"' if found["word"] else f"={found['number']}" if found["number"] else "")
 
     option = r"(?<=[ `])--(?P<option>[a-z][a-z-]+)(?: (?P<number>\d+)| (?P<word>[\w.]+)(?=`))?"
-    return re.sub(rf"(?m)^ *\d+ \|.*$|{option}", keyword, text)
+    return re.sub(rf"(?m)^ *\d+ \|.*$|`polya [^`]*`|{option}", keyword, text)
 
 
 class Location(NamedTuple):

@@ -42,5 +42,10 @@ def test_missing_observations_are_left_out_of_loo() -> None:
     assert np.isfinite(az.loo(data).elpd_loo)
 
 
+def test_a_variable_may_be_called_draw() -> None:
+    fit = polya.Model("model { draw ~ dbeta(2, 2) }").sample(seed=1)
+    np.testing.assert_array_equal(fit.to_arviz().posterior["draw_"], fit["draw"])
+
+
 def test_a_prior_has_no_likelihood() -> None:
     assert polya.Model("model { p ~ dbeta(2, 2) }").sample(seed=1).to_arviz().groups() == ["posterior", "sample_stats"]
