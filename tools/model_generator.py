@@ -112,8 +112,13 @@ class Generator:
         if self.chance(0.15):
             return f"ilogit({self.real()})"
         beta = f"dbeta({self.number(1, 4)}, {self.number(1, 4)})"
-        nested = lambda: f"dbeta(1 + {self.positive()}, 2)"
-        return self.parameter("probability", beta, beta, beta, "dunif(0, 1)", "dunif(0.2, 0.9)", f"{beta} T(0.3, )", nested)
+
+        def nested() -> str:
+            return f"dbeta(1 + {self.positive()}, 2)"
+
+        return self.parameter(
+            "probability", beta, beta, beta, "dunif(0, 1)", "dunif(0.2, 0.9)", f"{beta} T(0.3, )", nested
+        )
 
     def precision(self) -> str:
         return self.pick("{}", "{}", "2 * {}", "pow({}, -2)", "1 / {}", "1 / ({0} * {0})").format(self.positive())
@@ -184,19 +189,28 @@ class Generator:
 
     def change_point(self) -> str:
         name = self.name("when", "")
-        self.add(f"{name} ~ " + self.pick(f"dunif(0, {self.rows})", f"dbin(0.5, {self.rows})", f"dpois({self.rows / 2})"))
+        self.add(
+            f"{name} ~ " + self.pick(f"dunif(0, {self.rows})", f"dbin(0.5, {self.rows})", f"dpois({self.rows / 2})")
+        )
         return f"{self.real()} * step(i - {name})"
 
     def state(self) -> str:
         name = self.name("s", "[2]")
         self.add(f"{name}[1] ~ dnorm(0, 4)")
-        self.each_row(f"{name}[i] ~ dnorm({self.pick('0.6', self.probability)} * {name}[i - 1], 4 * {self.positive()})", 2)
+        self.each_row(
+            f"{name}[i] ~ dnorm({self.pick('0.6', self.probability)} * {name}[i - 1], 4 * {self.positive()})", 2
+        )
         return f"{name}[i]"
 
     def recurrence(self) -> str:
         name, memory, source = self.name("r", f"[{self.rows}]"), self.probability(), self.slope()
         self.add(f"{name}[i] <- 0.1", "i in 1:2")
-        shapes = ["{0} * {1}[i - 1]", "{0} * ({1}[i - 1] - 0.5 * {1}[i - 2])", "-{1}[i - 2] * {0}", "{0} * sin({1}[i - 1])"]
+        shapes = [
+            "{0} * {1}[i - 1]",
+            "{0} * ({1}[i - 1] - 0.5 * {1}[i - 2])",
+            "-{1}[i - 2] * {0}",
+            "{0} * sin({1}[i - 1])",
+        ]
         self.each_row(f"{name}[i] <- 0.3 * {source} + {self.pick(*shapes).format(memory, name)}", 3)
         return f"{name}[i]"
 
@@ -219,7 +233,9 @@ class Generator:
         return self.linked("log", "exp({})")
 
     def risk(self) -> str:
-        return self.linked("logit", "probit", "ilogit({})", "1 / (1 + exp(-{}))", "phi({})", "exp({0}) / (1 + exp({0}))")
+        return self.linked(
+            "logit", "probit", "ilogit({})", "1 / (1 + exp(-{}))", "phi({})", "exp({0}) / (1 + exp({0}))"
+        )
 
     def observe(self, distribution: str, draw: Callable[[], float]) -> list:
         values = self.column(draw, 0.2 if self.chance(0.3) else 0)
@@ -234,7 +250,9 @@ class Generator:
     def durations(self) -> None:
         shapes = ["dexp({})", "dgamma({1}, {0})", "dweib({1}, {0})", "dlnorm(log({}), {})", "dexp({}) T(0.1, )"]
         shape = self.pick(*shapes)
-        self.observe(shape.format(self.rate(), self.positive() if shape.count("{") > 1 else ""), lambda: self.number(0.2, 2.5))
+        self.observe(
+            shape.format(self.rate(), self.positive() if shape.count("{") > 1 else ""), lambda: self.number(0.2, 2.5)
+        )
 
     def counts(self) -> None:
         distribution = self.pick(
@@ -286,7 +304,9 @@ class Generator:
             self.add(f"{own}[j, 1:{size}] ~ ddirch({concentration})", "j in 1:4")
         else:
             logit, weight = self.name("eta"), self.name("w")
-            self.add(f"for (k in 1:{size}) {{ {logit}[j, k] ~ dnorm(k * {self.real()}, {self.precision()}) }}", "j in 1:4")
+            self.add(
+                f"for (k in 1:{size}) {{ {logit}[j, k] ~ dnorm(k * {self.real()}, {self.precision()}) }}", "j in 1:4"
+            )
             self.add(f"for (k in 1:{size}) {{ {weight}[j, k] <- exp({logit}[j, k]) }}", "j in 1:4")
             self.add(f"{own}[j, 1:{size}] <- {weight}[j, ] / sum({weight}[j, ])", "j in 1:4")
         self.each_row(f"{label}[i] ~ dcat({own}[{self.group()}, ])")

@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 
 sys.dont_write_bytecode = True
-from model_generator import Case, dump, generate
+from model_generator import Case, dump, generate  # noqa: E402
 
 CHAINS = 2
 # Each chain is cut into this many batches, whose means give the Monte Carlo error.

@@ -39,19 +39,56 @@ def stirling(w: mp.mpf) -> mp.mpf:
 
 print("//! Coefficients, lowest power first. Written by `scripts/fit.py`.")
 print("#![allow(clippy::approx_constant)]")
-fit("EXP", "`(exp(r) - 1 - r) / r^2` for `|r| < ln(2) / 2`",
-    lambda r: (mp.expm1(r) - r) / r**2, nodes(-0.3466, 0.3466), 10)
-fit("TANH", "`tanh(r / 2) / r` in `r^2`, for `|r| < ln(2) / 2`",
-    lambda z: mp.tanh(mp.sqrt(z) / 2) / mp.sqrt(z), nodes(0, 0.1202), 2, 2)
-fit("ATANH", "`(2 atanh(s) - 2 s) / s^3` in `s^2`, for `|s| < 0.1716`",
-    lambda z: 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, nodes(0, 0.02945), 6)
-fit("LN_GAMMA", "`ln gamma(1 + x) / (x (x - 1))` on 0 to 6",
-    lambda x: mp.loggamma(1 + x) / x / (x - 1), nodes(0, 6), 8, 9)
-fit("DIGAMMA", "`digamma(1 + x) + 1` on 0 to 6",
-    lambda x: mp.digamma(1 + x) + 1, nodes(0, 6), 8, 8)
-fit("LN_GAMMA_TAIL", "`x` times the error of Stirling's formula, in `1 / x^2`, for `x > 6`",
-    stirling, nodes(0, 1 / 36), 6)
-fit("DIGAMMA_TAIL", "`x^2 (ln x - 1 / (2 x) - digamma(x))` in `1 / x^2`, for `x > 6`",
-    lambda w: (-mp.log(w) / 2 - mp.sqrt(w) / 2 - mp.digamma(w**-0.5)) / w, nodes(0, 1 / 36), 6)
-fit("NORMAL_TAIL", "`exp(t^2 / 2) phi(-t)` for `t > 0`",
-    lambda t: mp.ncdf(-t) * mp.exp(t * t / 2), [4 / v - 4 for v in nodes(0, 1)], 10, 11)
+fit(
+    "EXP",
+    "`(exp(r) - 1 - r) / r^2` for `|r| < ln(2) / 2`",
+    lambda r: (mp.expm1(r) - r) / r**2,
+    nodes(-0.3466, 0.3466),
+    10,
+)
+fit(
+    "TANH",
+    "`tanh(r / 2) / r` in `r^2`, for `|r| < ln(2) / 2`",
+    lambda z: mp.tanh(mp.sqrt(z) / 2) / mp.sqrt(z),
+    nodes(0, 0.1202),
+    2,
+    2,
+)
+fit(
+    "ATANH",
+    "`(2 atanh(s) - 2 s) / s^3` in `s^2`, for `|s| < 0.1716`",
+    lambda z: 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+    nodes(0, 0.02945),
+    6,
+)
+fit(
+    "LN_GAMMA",
+    "`ln gamma(1 + x) / (x (x - 1))` on 0 to 6",
+    lambda x: mp.loggamma(1 + x) / x / (x - 1),
+    nodes(0, 6),
+    8,
+    9,
+)
+fit("DIGAMMA", "`digamma(1 + x) + 1` on 0 to 6", lambda x: mp.digamma(1 + x) + 1, nodes(0, 6), 8, 8)
+fit(
+    "LN_GAMMA_TAIL",
+    "`x` times the error of Stirling's formula, in `1 / x^2`, for `x > 6`",
+    stirling,
+    nodes(0, 1 / 36),
+    6,
+)
+fit(
+    "DIGAMMA_TAIL",
+    "`x^2 (ln x - 1 / (2 x) - digamma(x))` in `1 / x^2`, for `x > 6`",
+    lambda w: (-mp.log(w) / 2 - mp.sqrt(w) / 2 - mp.digamma(w**-0.5)) / w,
+    nodes(0, 1 / 36),
+    6,
+)
+fit(
+    "NORMAL_TAIL",
+    "`exp(t^2 / 2) phi(-t)` for `t > 0`",
+    lambda t: mp.ncdf(-t) * mp.exp(t * t / 2),
+    [4 / v - 4 for v in nodes(0, 1)],
+    10,
+    11,
+)
