@@ -145,6 +145,10 @@ pub(crate) fn revise(level: Level, revision: Revision) -> Box<Signal> {
 }
 
 impl Signal {
+    pub fn kind(&self) -> Option<ErrorKind> {
+        if let Signal::Fault(fault) = self { Some(fault.kind) } else { None }
+    }
+
     pub fn into_error(self, sources: &Sources) -> Error {
         let Signal::Fault(fault) = self else {
             let message = "polya lost track of a query; `--without all` should avoid this".into();

@@ -16,6 +16,9 @@ const CACHE_SLOTS: usize = 1024;
 pub(crate) enum Built {
     Law(Law),
     Certain(Value),
+    /// A Gaussian whose standard deviation was negative, or a uniform whose bounds were out of order,
+    /// put right. Published programs draw from both, and rely on their giving no observation any density.
+    Mirrored(Law),
     /// There is nothing to choose from.
     Impossible,
 }
@@ -97,6 +100,25 @@ fn dirichlet(m: &mut Machine, a: &[Value]) -> Result<Built> {
     Ok(Built::Law(Law { family: Family::Dirichlet, weights: Some(alphas), ..Law::default() }))
 }
 
+/// What invalid parameters mean, if anything.
+#[cold]
+fn borderline(m: &Machine, mut law: Law, a: &[Value]) -> Result<Option<Built>> {
+    a.iter().take(2).try_for_each(|param| m.inspect(param))?;
+    let [x, y] = law.numbers();
+    law.params = match law.family {
+        // A shape that has been rounded to 0 leaves all the mass at one end.
+        Family::Beta if x.min(y) == 0.0 && x + y > 0.0 => {
+            return Ok(Some(Built::Certain(Value::Num((y == 0.0).into()))));
+        }
+        Family::Gamma if x == 0.0 && y > 0.0 => return Ok(Some(Built::Certain(Value::Num(0.0)))),
+        Family::Gaussian => [x, -y],
+        Family::Uniform => [y, x],
+        _ => return Ok(None),
+    }
+    .map(Scalar::from);
+    Ok(law.family.objection(law.numbers()).is_none().then_some(Built::Mirrored(law)))
+}
+
 /// A family with one parameter for each of `defaults`; NaN where there is no default.
 #[inline]
 fn scalar_law(m: &Machine, family: Family, a: &[Value], defaults: &[f64]) -> Result<Built> {
@@ -108,8 +130,11 @@ fn scalar_law(m: &Machine, family: Family, a: &[Value], defaults: &[f64]) -> Res
         };
     }
     if let Some(rule) = family.objection(law.numbers()) {
-        let given: Vec<String> = law.params[..defaults.len()].iter().map(|param| format_number(param.x)).collect();
-        return Err(runtime_error(format!("needs {rule}, not {}", given.join(" and "))));
+        let params = law.params;
+        return borderline(m, law, a)?.ok_or_else(|| {
+            let given: Vec<String> = params[..defaults.len()].iter().map(|param| format_number(param.x)).collect();
+            runtime_error(format!("needs {rule}, not {}", given.join(" and ")))
+        });
     }
     Ok(match (family, a) {
         (Family::Gaussian, [mean, Value::Num(0.0), ..]) => Built::Certain(mean.clone()),

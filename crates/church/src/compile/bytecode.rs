@@ -79,8 +79,11 @@ pub(crate) enum Op {
     MapElement {
         site: u32,
     },
-    /// Finishes `(map f list)` if its list was made under a want on its image, and then jumps.
-    JoinMap(u32),
+    /// Finishes a `map` if one of its `count` lists was made under a want on its image, and then jumps.
+    JoinMap {
+        count: u8,
+        done: u32,
+    },
 }
 
 /// A builtin that the machine does itself when the operands are ordinary.
@@ -127,8 +130,11 @@ pub(crate) enum Rule {
     Negated,
     /// The list in `(all list)`.
     All,
-    /// The list in `(map f list)`; `f` is on the stack.
-    Mapped,
+    /// The list at `index` in `(map f lists...)`; `f` and the other `count - 1` are on the stack.
+    Mapped {
+        index: u8,
+        count: u8,
+    },
     /// The operand at `index`; the other `count - 1` are on the stack.
     Solve {
         operation: Invertible,
@@ -156,6 +162,13 @@ pub(crate) enum Step {
     Into(Rule),
     /// Past a first operand of `append`, whose value is in this slot.
     After(u32),
+    /// Past as many items as the accumulator in this slot has, counted from the start or the end.
+    Beyond {
+        slot: u32,
+        from_end: bool,
+    },
+    /// The variable is used in two places: the first of these ways that says anything.
+    Either([Route; 2]),
     /// The other branch gives the empty list or an atom, and is taken when the variable has
     /// this value, if one is known.
     UnlessAtom(Option<Value>),

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::accumulators::Accumulator;
 use super::bytecode::{Op, Proto, Shortcut};
 use super::effects::{Analysis, Effects};
 use crate::builtins::{Action, Builtin};
@@ -38,6 +39,7 @@ pub(super) struct Builder<'u, 'a, 'e> {
     pub unit: &'u mut Unit<'a>,
     pub proto: Proto,
     pub deferred: FxHashMap<VarId, Deferred<'e>>,
+    pub accumulator: Option<Accumulator<'e>>,
     slots: FxHashMap<VarId, u32>,
     captures: Vec<VarId>,
 }
@@ -58,7 +60,8 @@ impl<'a> Unit<'a> {
         let site = mix(self.salt, self.sites.len() as u64);
         let proto =
             Proto { name, id: *self.procedures, site, span, is_library: self.library, slots: 1, ..Proto::default() };
-        Builder { unit: self, proto, deferred: FxHashMap::default(), slots: FxHashMap::default(), captures: Vec::new() }
+        let (deferred, slots, captures) = Default::default();
+        Builder { unit: self, proto, deferred, accumulator: None, slots, captures }
     }
 
     pub fn top_level(&mut self, statement: &Expr) -> Rc<Proto> {
@@ -114,8 +117,11 @@ impl<'e> Builder<'_, '_, 'e> {
             self.unit.queries.push((span, lambda.name.clone()));
         } else {
             self.proto.observing_entry = self.here();
+            self.accumulator = Accumulator::of(lambda).filter(|_| !self.unit.library);
             self.observing(&lambda.body, true);
             self.emit(Op::Return, span);
+            // A caller follows these routes before every argument is there, the accumulator among them.
+            self.accumulator = None;
             let fixed = &lambda.params[..self.proto.params as usize];
             let route = |(index, &param)| self.route(param, &lambda.body, &fixed[..index]);
             self.proto.param_routes = fixed.iter().enumerate().map(route).collect();
@@ -136,7 +142,7 @@ impl<'e> Builder<'_, '_, 'e> {
     /// Points the jump at `at` to the next instruction.
     pub fn land(&mut self, at: usize) {
         let here = self.here();
-        if let Op::Jump(target) | Op::JumpUnless(target) | Op::JoinMap(target) = &mut self.proto.code[at] {
+        if let Op::Jump(target) | Op::JumpUnless(target) | Op::JoinMap { done: target, .. } = &mut self.proto.code[at] {
             *target = here;
         }
     }
@@ -231,6 +237,10 @@ impl<'e> Builder<'_, '_, 'e> {
         self.land(to_end);
     }
 
+    pub fn emit_builtin(&mut self, builtin: &'static Builtin, count: usize, span: Span) {
+        self.emit(Op::Primitive { builtin, count: count as u32, shortcut: shortcut(builtin, count) }, span);
+    }
+
     pub fn emit_call(&mut self, expr: &Expr, parts: &[Expr], tail: bool, observing: bool) {
         // The caller stays on the stack during a call of the prelude, to give its errors a place.
         let into_library = !self.unit.library && self.unit.analysis.library_name(&parts[0]).is_some();
@@ -286,10 +296,7 @@ impl<'e> Builder<'_, '_, 'e> {
                 let (primitive, count) = (Self::primitive(parts), parts.len() - 1);
                 parts[usize::from(primitive.is_some())..].iter().for_each(|part| self.plain(part, false));
                 match primitive {
-                    Some(builtin) => {
-                        let shortcut = shortcut(builtin, count);
-                        self.emit(Op::Primitive { builtin, count: count as u32, shortcut }, span);
-                    }
+                    Some(builtin) => self.emit_builtin(builtin, count, span),
                     None => self.emit_call(expr, parts, tail, false),
                 }
             }

@@ -36,8 +36,8 @@ impl<'e> Builder<'_, '_, 'e> {
         }
         match self.passing(expr) {
             Some(Passing::Pair(head, tail)) => inside(head) || inside(tail),
-            Some(Passing::List(items) | Passing::Append(items)) => items.iter().any(inside),
-            Some(Passing::Single(_, _, operand) | Passing::Map(operand)) => inside(operand),
+            Some(Passing::List(items) | Passing::Append(items) | Passing::Map(items)) => items.iter().any(inside),
+            Some(Passing::Single(_, _, operand)) => inside(operand),
             Some(Passing::Equal(_, _, sides) | Passing::Pairwise(sides)) => alone(sides),
             Some(Passing::Solve(_, _, operands)) => continuous && alone(operands),
             _ => false,

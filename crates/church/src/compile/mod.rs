@@ -1,5 +1,6 @@
 //! Data to bytecode.
 
+mod accumulators;
 pub(crate) mod bytecode;
 mod codegen;
 mod conditions;

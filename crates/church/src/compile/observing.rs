@@ -1,6 +1,6 @@
 //! Evaluation under a want: the code that hands an observed value down.
 
-use super::bytecode::{Invertible, Op, Rule};
+use super::bytecode::{Invertible, Op, Route, Rule};
 use super::codegen::{Builder, Deferred};
 use super::effects::{Chance, Effects};
 use crate::builtins;
@@ -24,8 +24,8 @@ pub(super) enum Passing<'e> {
     Logic(&'static str, &'e [Expr]),
     Solve(Invertible, &'static str, &'e [Expr]),
     Compare(&'static str, &'e [Expr]),
-    /// The list in `(map f list)`.
-    Map(&'e Expr),
+    /// The lists in `(map f lists...)`.
+    Map(&'e [Expr]),
 }
 
 fn is_equality(procedure: &Expr) -> bool {
@@ -59,7 +59,7 @@ impl<'e> Builder<'_, '_, 'e> {
         let concatenated = |lists| Passing::Single(Rule::Concatenated, "%concatenate", lists);
         match (self.unit.analysis.library_name(&parts[0]), operands) {
             (Some("map"), [f, _, _]) if is_equality(f) => return Some(Passing::Pairwise(&operands[1..])),
-            (Some("map"), [_, list]) => return Some(Passing::Map(list)),
+            (Some("map"), [_, _, ..]) => return Some(Passing::Map(&operands[1..])),
             (Some("foldl"), [f, start, lists]) if is(f, "append") && is_empty(start) => {
                 return Some(concatenated(lists));
             }
@@ -163,8 +163,7 @@ impl<'e> Builder<'_, '_, 'e> {
             let last = (index + 1 == count).then_some(index as u8);
             self.under(if name == "and" { Rule::Conjunct } else { Rule::Disjunct(last) }, operand, span);
         }
-        let (builtin, shortcut) = (builtins::named(name), super::bytecode::Shortcut::None);
-        self.emit(Op::Primitive { builtin, count: count as u32, shortcut }, span);
+        self.emit_builtin(builtins::named(name), count, span);
         self.emit(Op::Meet, span);
     }
 
@@ -203,18 +202,22 @@ impl<'e> Builder<'_, '_, 'e> {
                 self.around(lists, self.receiver(lists), Rule::Pairwise, span);
                 self.emit_call(expr, parts, tail, true);
             }
-            Some(Passing::Map(list)) if is_generated(list) => {
+            Some(Passing::Map(lists)) if let Some(index) = lists.iter().position(is_generated) => {
                 parts[..2].iter().for_each(|part| self.plain(part, false));
-                self.under(Rule::Mapped, list, span);
-                let done = self.emit(Op::JoinMap(0), span);
+                let count = lists.len() as u8;
+                self.around(lists, index, Rule::Mapped { index: index as u8, count }, span);
+                let done = self.emit(Op::JoinMap { count, done: 0 }, span);
                 self.emit_call(expr, parts, false, true);
                 self.land(done);
             }
             _ if Self::primitive(parts).is_some() => self.computed(expr),
             _ => {
                 self.plain(&parts[0], false);
+                let addition = self.addition(expr);
                 for (index, operand) in parts[1..].iter().enumerate() {
-                    if self.chance(operand) > Chance::None && parts[0].as_builtin().is_none() {
+                    if let Some(addition) = addition.as_ref().filter(|addition| addition.index == index) {
+                        self.accumulate(addition, operand);
+                    } else if self.chance(operand) > Chance::None && parts[0].as_builtin().is_none() {
                         self.emit(Op::HintArgument(index as u32), operand.span);
                         self.observing(operand, false);
                     } else {
@@ -224,6 +227,13 @@ impl<'e> Builder<'_, '_, 'e> {
                 self.emit_call(expr, parts, tail, true);
             }
         }
+    }
+
+    /// Evaluates `value` under the want at the end of a route.
+    pub fn hinted(&mut self, route: Route, value: &'e Expr) {
+        self.proto.routes.push(route);
+        self.emit(Op::Hint(self.proto.routes.len() as u32 - 1), value.span);
+        self.observing(value, false);
     }
 
     fn computed(&mut self, expr: &'e Expr) {
@@ -247,9 +257,7 @@ impl<'e> Builder<'_, '_, 'e> {
                         self.deferred.insert(*var, Deferred { value, stored: false });
                         moved.push(*var);
                     } else if let Some(route) = self.route_in_block(*var, later) {
-                        self.proto.routes.push(route);
-                        self.emit(Op::Hint(self.proto.routes.len() as u32 - 1), value.span);
-                        self.observing(value, false);
+                        self.hinted(route, value);
                         self.store(*var, statement.span);
                     } else {
                         self.statement(statement);

@@ -48,6 +48,14 @@ fn prefixed(steps: impl IntoIterator<Item = Step>, route: Route) -> Route {
     steps.into_iter().chain(route).collect()
 }
 
+fn either(first: Route, second: Route) -> Route {
+    vec![Step::Either([first, second])]
+}
+
+fn first_way(route: &[Step]) -> &[Step] {
+    if let [Step::Either([first, _])] = route { first_way(first) } else { route }
+}
+
 fn is_atom(expr: &Expr) -> bool {
     matches!(&expr.kind, Kind::Const(value) if value.as_pair().is_none())
         || matches!(expr.builtin_call(), Some(("list", [])))
@@ -89,13 +97,15 @@ impl<'e> Builder<'_, '_, 'e> {
                 let [test, yes, no] = &**parts;
                 match (inside(yes), inside(no)) {
                     (Some(a), Some(b)) if a == b => Some(a),
+                    (Some(a), Some(b)) if first_way(&a) == first_way(&b) => Some(first_way(&a).to_vec()),
                     (Some(a), Some(b)) => {
                         let is_guard = |step: &&Step| matches!(step, Step::UnlessAtom(_));
-                        let bare = |route: &Route| route.iter().skip_while(is_guard).cloned().collect::<Route>();
+                        let bare =
+                            |route: &Route| first_way(&route[route.iter().take_while(is_guard).count()..]).to_vec();
                         (bare(&a) == bare(&b)).then(|| prefixed([Step::UnlessAtom(None)], bare(&a)))
                     }
                     (None, Some(route)) if is_atom(yes) => {
-                        let always_pair = route.first() == Some(&Step::Into(Rule::Head));
+                        let always_pair = first_way(&route).first() == Some(&Step::Into(Rule::Head));
                         Some(prefixed([Step::UnlessAtom(sentinel(var, test).filter(|_| always_pair))], route))
                     }
                     (Some(route), None) if is_atom(no) => Some(prefixed([Step::UnlessAtom(None)], route)),
@@ -103,11 +113,17 @@ impl<'e> Builder<'_, '_, 'e> {
                 }
                 .map(|route| forget_inner_sentinel(route, test, var))
             }
+            _ if let Some(addition) = self.addition(expr) => Some(prefixed(addition.route, inside(addition.added)?)),
             _ => match self.passing(expr)? {
-                Passing::Pair(head, tail) => through(Rule::Head, head).or_else(|| through(Rule::Tail, tail)),
-                Passing::List(items) => items.iter().enumerate().find_map(|(index, item)| {
-                    Some(prefixed(vec![Step::Into(Rule::Tail); index], through(Rule::Head, item)?))
-                }),
+                Passing::Pair(head, tail) => {
+                    through(Rule::Head, head).into_iter().chain(through(Rule::Tail, tail)).reduce(either)
+                }
+                Passing::List(items) => {
+                    let to_item = |(index, item): (usize, &'e Expr)| {
+                        Some(prefixed(vec![Step::Into(Rule::Tail); index], through(Rule::Head, item)?))
+                    };
+                    items.iter().enumerate().filter_map(to_item).reduce(either)
+                }
                 Passing::Append(lists) => {
                     let mut steps = Vec::new();
                     for (index, list) in lists.iter().enumerate() {

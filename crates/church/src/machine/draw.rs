@@ -31,7 +31,7 @@ impl Machine<'_> {
             Some(k.filter(is_outcome).map(|k| k as u32).into_iter().collect())
         };
         let list = match (&law.labels, want) {
-            (_, Want::Any | Want::Image { .. } | Want::AllTrue) => return Ok(None),
+            (_, Want::Any | Want::Image { .. } | Want::AllTrue { .. }) => return Ok(None),
             (Labels::None, _) if want.only_atom().is_some_and(|atom| atom.holds() != 0) => return Ok(None),
             (Labels::None, _) if law.family == Family::Flip => {
                 let truth = want.truth().map(Value::Bool);
@@ -114,6 +114,15 @@ impl Machine<'_> {
         }
     }
 
+    fn warn_of_mirror(&mut self, state: &State, law: &Law, effect: &str) {
+        let fault = if law.family == Family::Uniform {
+            "the bounds are out of order"
+        } else {
+            "the standard deviation is negative"
+        };
+        self.warn(state.span(), &format!("{fault} in some executions; {effect}"));
+    }
+
     pub(super) fn draw(
         &mut self,
         state: &mut State,
@@ -128,6 +137,14 @@ impl Machine<'_> {
         let built = (primitive.build)(self, arguments).map_err(|error| builtin.blame(error))?;
         state.stack.truncate(at);
         let law = match (built, &observed) {
+            (Built::Mirrored(law), None) if !(observing && state.want().only_number().is_some()) => {
+                self.warn_of_mirror(state, &law, "the draw takes no notice");
+                law
+            }
+            (Built::Mirrored(law), _) if self.level() > 0 => {
+                self.warn_of_mirror(state, &law, "that gives the observation density 0");
+                return Ok(Some(Event::Failed));
+            }
             (Built::Impossible, _) if self.level() == 0 => {
                 return Err(runtime_error(format!("`{}` has nothing to choose from", builtin.name())));
             }
@@ -158,9 +175,5 @@ impl Machine<'_> {
 }
 
 fn continuous_target(law: &Law, want: &Want) -> Option<Value> {
-    match (want, law.family) {
-        (_, Family::Dirichlet) => want.only_value().cloned(),
-        (Want::Near(target), _) => Some(target.clone()),
-        _ => want.only_atom().cloned(),
-    }
+    if law.family == Family::Dirichlet { want.only_value() } else { want.only_number() }.cloned()
 }

@@ -3,6 +3,7 @@
 
 mod call;
 mod draw;
+mod image;
 mod memory;
 mod observe;
 pub(crate) mod policy;
@@ -118,7 +119,7 @@ pub(crate) struct Machine<'h> {
     pub collector: Collector,
     compiled: FxHashMap<(u32, Value), Rc<Proto>>,
     remember: Rc<Proto>,
-    warned: FxHashSet<String>,
+    warned: FxHashSet<(Option<Span>, String)>,
     symbols: u64,
     last_unique: u64,
     nesting: usize,
@@ -291,12 +292,9 @@ impl<'h> Machine<'h> {
     }
 
     pub fn warn(&mut self, span: Option<Span>, message: &str) {
-        let message = match span {
-            Some(span) => format!("{}: {message}", self.sources.place(span)),
-            None => message.into(),
-        };
-        if self.warned.insert(message.clone()) {
-            self.host.warn(&message);
+        if self.warned.insert((span, message.into())) {
+            let place = span.map_or(String::new(), |span| format!("{}: ", self.sources.place(span)));
+            self.host.warn(&(place + message));
         }
     }
 

@@ -23,20 +23,32 @@ impl Machine<'_> {
         Ok(None)
     }
 
+    /// Reveals the parts of a value that a pattern looks at.
+    fn reveal_compared(&self, mut pattern: &Value, mut value: &Value) -> Result<()> {
+        while pattern.holds() & holds::BLANK != 0
+            && value.holds() & holds::HIDDEN != 0
+            && let (Some(wanted), Some(found)) = (pattern.as_pair(), value.as_pair())
+        {
+            self.reveal_compared(&wanted.head, &found.head)?;
+            (pattern, value) = (&wanted.tail, &found.tail);
+        }
+        if let Value::Blank = pattern { Ok(()) } else { self.reveal(value) }
+    }
+
     /// Pops a want, and checks the value on top of the stack against it.
     pub(super) fn meet(&mut self, state: &mut State) -> Result<Flow> {
         let want = state.pop_want();
         if want.is_any() {
             return Ok(None);
         }
-        self.reveal(state.peek(0))?;
-        if let Some(image) = want.image() {
-            let (list, at) = (state.pop(), state.stack.len());
-            state.stack.extend([self.library("%meet-image"), image.head.clone(), list, image.tail.clone()]);
-            let site = state.frame.pc;
-            return self.call(state, at, false, false, site);
+        match &want {
+            Want::Is { pattern, .. } => self.reveal_compared(pattern, state.peek(0))?,
+            _ => self.reveal(state.peek(0))?,
         }
-        if matches!(want, Want::Truth(_) | Want::AllTrue) {
+        if let Want::Image { image, .. } = &want {
+            return self.meet_image(state, image);
+        }
+        if matches!(want, Want::Truth(_) | Want::AllTrue { .. }) {
             self.inspect(state.peek(0))?;
         }
         match want.check(state.peek(0), self.level()) {
@@ -71,7 +83,7 @@ impl Machine<'_> {
             }
             Rule::Equal | Rule::Identical | Rule::Compare => Some(Want::Any),
             Rule::Pairwise => Some(match (want, state.peek(0)) {
-                (Want::AllTrue, list) if list.len().is_some() && list.holds() & holds::HIDDEN == 0 => {
+                (Want::AllTrue { .. }, list) if list.len().is_some() && list.holds() & holds::HIDDEN == 0 => {
                     Want::Items { rest: list.clone(), shape: Shape::Nested(0), extent: Extent::Overlap, keep: true }
                 }
                 _ => Want::Any,
@@ -80,11 +92,11 @@ impl Machine<'_> {
                 let all_false = (0..others.into()).all(|depth| matches!(state.peek(depth), Value::Bool(false)));
                 Some(if all_false { Want::Truth(true) } else { Want::Any })
             }
-            Rule::Mapped => Some(want.of_mapped(state.peek(0))),
+            Rule::Mapped { index, count } => Some(self.want_of_mapped(state, index, count)?),
             Rule::Solve { operation, index, count } => {
                 let others = &state.stack[state.stack.len() + 1 - usize::from(count)..];
                 others.iter().try_for_each(|other| self.reveal(other))?;
-                let solution = solving(want).and_then(|target| self.solve(operation, index, others, target));
+                let solution = want.only_number().and_then(|target| self.solve(operation, index, others, target));
                 Some(solution.map_or(Want::Any, Want::Near))
             }
             _ => want.of_operand(rule, &state.rest),
@@ -136,7 +148,7 @@ impl Machine<'_> {
 
     /// If a continuous choice took the solution, gives the wanted result exactly, and the Jacobian.
     fn join_solved(&mut self, state: &mut State, operation: Invertible, index: usize, count: usize) -> Option<Event> {
-        let result = solving(state.want())?.clone();
+        let result = state.want().only_number()?.clone();
         let base = state.stack.len() - count;
         let is_idle = |(at, operand): (usize, &Value)| match operand {
             Value::Num(0.0) => at != index && matches!(operation, Invertible::Multiply | Invertible::Divide),
@@ -222,31 +234,4 @@ impl Machine<'_> {
         state.stack.push(value);
         Ok(None)
     }
-
-    /// Under a want on an image, applies its procedure to the element on top of the stack.
-    pub(super) fn map_element(&mut self, state: &mut State, site: u32) -> Result<Flow> {
-        let Some(image) = state.want().image().cloned() else {
-            state.frame.pc += 1;
-            return Ok(None);
-        };
-        let Some(wanted) = image.tail.as_pair() else { return FAILED };
-        let at = state.stack.len();
-        state.stack.extend([image.head.clone(), state.peek(0).clone()]);
-        state.wants.push(Want::exactly(&wanted.head));
-        self.call(state, at, false, true, site)
-    }
-
-    pub(super) fn join_map(state: &mut State, done: u32) {
-        if state.want().splits(Rule::Mapped) {
-            let value = state.pop_want().only_value().cloned().unwrap_or_default();
-            state.stack.truncate(state.stack.len() - 3);
-            state.stack.push(value);
-            state.frame.pc = done;
-        }
-    }
-}
-
-/// The number that arithmetic under this want must give.
-fn solving(want: &Want) -> Option<&Value> {
-    if let Want::Near(target) = want { Some(target) } else { want.only_atom() }
 }

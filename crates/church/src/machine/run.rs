@@ -156,7 +156,7 @@ impl Machine<'_> {
                         state.wants.push(want);
                     }
                     Op::MapElement { site } => break self.map_element(state, site)?,
-                    Op::JoinMap(done) => Self::join_map(state, done),
+                    Op::JoinMap { count, done } => Self::join_map(state, count, done),
                 }
             };
             if let Some(event) = flow {

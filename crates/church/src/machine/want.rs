@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use super::image::Image;
 use crate::compile::bytecode::{Rule, Step};
 use crate::value::{Level, NIL, Value, holds};
 
@@ -13,8 +14,10 @@ pub(crate) enum Want {
     #[default]
     Any,
     Truth(bool),
-    /// A list of truthy values.
-    AllTrue,
+    /// A list of truthy values. Unless `keep`, any other such list may stand in for it.
+    AllTrue {
+        keep: bool,
+    },
     /// Equal to `pattern`, which may hold blanks. Unless `keep`, nothing reads the value, so it
     /// need not be built.
     Is {
@@ -30,9 +33,9 @@ pub(crate) enum Want {
         extent: Extent,
         keep: bool,
     },
-    /// A list whose image under a procedure is a given list: the head and tail of this pair.
+    /// A list whose image under a procedure is wanted.
     Image {
-        both: Value,
+        image: Rc<Image>,
         keep: bool,
     },
 }
@@ -65,7 +68,7 @@ pub(crate) enum Match {
     Continuous,
 }
 
-fn is(pattern: &Value, keep: bool) -> Want {
+pub(super) fn is(pattern: &Value, keep: bool) -> Want {
     if let Value::Blank = pattern { Want::Any } else { Want::Is { pattern: pattern.clone(), keep } }
 }
 
@@ -168,6 +171,11 @@ impl Want {
         }
     }
 
+    /// The value that arithmetic, or a continuous choice, must give under this want.
+    pub fn only_number(&self) -> Option<&Value> {
+        if let Want::Near(target) = self { Some(target) } else { self.only_atom() }
+    }
+
     /// Whether a call that meets this want through its operands must still compute its value.
     pub fn needs_value(&self) -> bool {
         match self {
@@ -178,7 +186,9 @@ impl Want {
     }
 
     pub fn kept(mut self) -> Want {
-        if let Want::Is { keep, .. } | Want::Items { keep, .. } | Want::Image { keep, .. } = &mut self {
+        if let Want::Is { keep, .. } | Want::Items { keep, .. } | Want::Image { keep, .. } | Want::AllTrue { keep } =
+            &mut self
+        {
             *keep = true;
         }
         self
@@ -191,7 +201,7 @@ impl Want {
             Want::Any | Want::Image { .. } => Match::Yes(Value::Void),
             Want::Near(_) => Match::Yes(Value::Bool(false)),
             Want::Truth(truth) => verdict(value.is_truthy() == *truth),
-            Want::AllTrue => verdict(value.items().all(Value::is_truthy)),
+            Want::AllTrue { .. } => verdict(value.items().all(Value::is_truthy)),
             Want::Is { pattern, .. } => compare(pattern, value, level),
             Want::Items { rest, shape, extent, .. } => consume(value, *shape, rest, *extent, level),
         }
@@ -210,9 +220,10 @@ impl Want {
     pub fn splits(&self, rule: Rule) -> bool {
         match (rule, self) {
             (Rule::Head | Rule::Tail, _) => {
-                matches!(self, Want::Is { .. } | Want::Items { .. } | Want::AllTrue | Want::Image { .. })
+                matches!(self, Want::Is { .. } | Want::Items { .. } | Want::AllTrue { .. } | Want::Image { .. })
             }
-            (Rule::Front | Rule::Back, Want::AllTrue) => true,
+            (Rule::Front | Rule::Back, Want::AllTrue { .. }) => true,
+            (Rule::Mapped { .. }, Want::AllTrue { keep }) => !keep,
             (Rule::Front | Rule::Back, _) => self.as_items().is_some_and(|(_, shape, _)| shape != Shape::Tree),
             (Rule::Concatenated | Rule::Flattened, _) => match self.as_items() {
                 Some((_, Shape::Nested(depth), _)) => depth == 0 || (rule == Rule::Concatenated && depth < u8::MAX),
@@ -220,7 +231,9 @@ impl Want {
                 None => false,
             },
             (Rule::Leaves, _) => matches!(self.as_items(), Some((_, Shape::Nested(0) | Shape::Flat, _))),
-            (Rule::Reversed | Rule::Mapped, Want::Is { pattern, .. }) => pattern.len().is_some() && !self.needs_value(),
+            (Rule::Reversed | Rule::Mapped { .. }, Want::Is { pattern, .. }) => {
+                pattern.len().is_some() && !self.needs_value()
+            }
             (Rule::Element(_) | Rule::Rest, _) => matches!(self, Want::Is { .. }),
             _ => false,
         }
@@ -233,21 +246,18 @@ impl Want {
         match (rule, self) {
             (Rule::Conjunct, _) if self.truth() == Some(true) => return Some(Want::Truth(true)),
             (Rule::Disjunct(_), _) if self.truth() == Some(false) => return Some(Want::Truth(false)),
-            (Rule::All, _) if self.truth() == Some(true) => return Some(Want::AllTrue),
+            (Rule::All, _) if self.truth() == Some(true) => return Some(Want::AllTrue { keep: false }),
             (Rule::Negated, _) => return Some(self.truth().map_or(Want::Any, |truth| Want::Truth(!truth))),
             _ if !self.splits(rule) => return Some(Want::Any),
             _ => {}
         }
         Some(match (rule, self) {
-            (Rule::Head, Want::AllTrue) => Want::Truth(true),
-            (_, Want::AllTrue) => Want::AllTrue,
+            (Rule::Head, Want::AllTrue { .. }) => Want::Truth(true),
+            (_, Want::AllTrue { .. }) => self.clone(),
             (Rule::Head, Want::Is { pattern, .. }) => is(&pattern.as_pair()?.head, keep),
             (Rule::Tail, Want::Is { pattern, .. }) => is(&pattern.as_pair()?.tail, keep),
-            (Rule::Head, Want::Image { both, .. }) => both.as_pair()?.tail.as_pair().map(|_| Want::Any)?,
-            (_, Want::Image { both, .. }) => {
-                let both = both.as_pair()?;
-                Want::Image { both: Value::cons(both.head.clone(), both.tail.as_pair()?.tail.clone()), keep }
-            }
+            (Rule::Head, Want::Image { .. }) => Want::Any,
+            (_, Want::Image { image, .. }) => image.of_tail(keep),
             (Rule::Reversed, Want::Is { pattern, .. }) => {
                 is(&pattern.items().fold(NIL, |tail, head| Value::cons(head.clone(), tail)), keep)
             }
@@ -280,19 +290,18 @@ impl Want {
         })
     }
 
-    /// The want on the list in `(map procedure list)`.
-    pub fn of_mapped(&self, procedure: &Value) -> Want {
-        let Want::Is { pattern, .. } = self else { return Want::Any };
-        let selectors = ["first", "second", "third"];
-        let selected = |name| selectors.iter().position(|selector| *selector == name);
-        match procedure {
-            _ if !self.splits(Rule::Mapped) => Want::Any,
-            Value::Builtin(builtin) if let Some(index) = selected(builtin.name()) => {
-                let patterns: Vec<Value> = pattern.items().map(|item| element_pattern(index as u8, item)).collect();
-                is(&Value::list(patterns), false)
-            }
-            _ => Want::Image { both: Value::cons(procedure.clone(), pattern.clone()), keep: false },
-        }
+    /// The want on the items that come after `count` others, or with `from_end` on the last `count + 1`.
+    fn beyond(&self, count: Option<usize>, from_end: bool) -> Option<Want> {
+        let (Some(count), Some((list, Shape::Nested(0), extent))) = (count, self.as_items()) else {
+            return Some(Want::Any);
+        };
+        let skipped = match (extent, from_end) {
+            (Extent::Whole, true) => list.len()?.checked_sub(count + 1)?,
+            (Extent::Whole | Extent::Prefix, false) => count,
+            _ => return Some(Want::Any),
+        };
+        let rest = (0..skipped).try_fold(list, |list, _| Some(&list.as_pair()?.tail))?.clone();
+        Some(Want::Items { rest, shape: Shape::Nested(0), extent: Extent::Prefix, keep: true })
     }
 
     /// The want at the end of a route, or `None` if nothing could meet it. The value that meets it
@@ -309,6 +318,11 @@ impl Want {
                 (Step::UnlessAtom(_), _) => Want::Any,
                 (Step::Into(Rule::Tail), Want::Items { shape, .. }) if *shape != Shape::Nested(0) => Want::Any,
                 (Step::Into(rule), _) => want.of_operand(*rule, &NIL)?,
+                (Step::Beyond { slot, from_end }, _) => want.beyond(slots[*slot as usize].len(), *from_end)?,
+                (Step::Either([first, second]), _) => match want.along(first, slots, level)? {
+                    Want::Any => want.along(second, slots, level)?,
+                    found => found,
+                },
                 (Step::After(slot), _) => {
                     let front = &slots[*slot as usize];
                     match want.of_operand(Rule::Front, &NIL)?.check(front, level) {
@@ -320,13 +334,8 @@ impl Want {
         }
         Some(if matches!(want, Want::Image { .. } | Want::Near(_)) { Want::Any } else { want.kept() })
     }
-
-    /// The procedure of a want on an image, and the list that the image must be.
-    pub fn image(&self) -> Option<&Rc<crate::value::Pair>> {
-        if let Want::Image { both: Value::Pair(both), .. } = self { Some(both) } else { None }
-    }
 }
 
-fn element_pattern(index: u8, pattern: &Value) -> Value {
+pub(super) fn element_pattern(index: u8, pattern: &Value) -> Value {
     (0..index).fold(Value::cons(pattern.clone(), Value::Blank), |tail, _| Value::cons(Value::Blank, tail))
 }

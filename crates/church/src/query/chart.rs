@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::Query;
 use super::circuit::{Circuit, Factor, START};
 use super::plan::Plan;
+use super::readout::Readouts;
 use super::weight::Weight;
 use crate::error::{ErrorKind, Result, Revision, Signal, decline, limit_error, runtime_error};
 use crate::law::{Draw, Family, Term};
@@ -51,6 +52,7 @@ pub(super) struct Chart {
     pub calls: usize,
     /// Whether an execution ends with its conditions, before the query expression.
     pub stops_early: bool,
+    pub readouts: Readouts,
 }
 
 /// An execution inside one tabulated call, or inside none.
@@ -130,8 +132,8 @@ pub(super) fn build(m: &mut Machine, query: &Query, goal: Goal, rng: &mut Rng) -
         m.context_mut().mode = Mode::Chart(plan.mode.clone());
         let stops_early = speculative && query.predictive;
         let mut circuit = Circuit::new();
-        let chart =
-            Chart { root: circuit.sum(), circuit, values: Vec::new(), tape: Tape::default(), calls: 0, stops_early };
+        let (values, tape, readouts) = Default::default();
+        let chart = Chart { root: circuit.sum(), circuit, values, tape, calls: 0, stops_early, readouts };
         let (tasks, entries, table, answers) = Default::default();
         let first_call = m.calls;
         let mut builder = Builder {
@@ -193,7 +195,7 @@ impl Builder<'_, '_> {
     }
 
     fn branches(&self) -> usize {
-        self.chart.circuit.len() + ENTRY_COST * self.entries.len() + 2 * self.answers.len()
+        self.chart.circuit.len() + ENTRY_COST * self.entries.len() + 2 * (self.answers.len() + self.tasks.len())
     }
 
     fn check_budget(&mut self) -> Result<()> {
@@ -280,7 +282,11 @@ impl Builder<'_, '_> {
             match event {
                 Event::Failed => return Ok(Progress::Going),
                 Event::Done(value) => return self.finish(path, value),
-                Event::Conditioned if self.chart.stops_early => return self.finish(path, Value::Void),
+                Event::Conditioned if self.chart.stops_early => {
+                    self.chart.circuit.add_term(self.chart.root, path.trail);
+                    self.chart.readouts.add(path.trail, State { epoch: self.m.unique(), ..path.state });
+                    return Ok(Progress::Going);
+                }
                 Event::Conditioned | Event::Met => {}
                 Event::Weigh(term) => {
                     path.state.met += 1;
@@ -408,6 +414,10 @@ impl Builder<'_, '_> {
         let count = entry.answers.len();
         for caller in entry.waiting.iter().flatten().rev() {
             self.tasks.push(Task::Feed { caller: caller.clone(), entry: index, answers: count - 1..count });
+        }
+        let feeds_itself = entry.waiting.as_ref().is_some_and(|waiting| !waiting.is_empty());
+        if self.goal == Goal::Sampling && feeds_itself && count > 8 * (MANY_ANSWERS + ends) {
+            return decline("one of its recursions has too many results to sum");
         }
         let hides = count == MANY_ANSWERS + ends && self.plan.start_hiding(entry.procedure);
         Ok(if hides { Progress::Again } else { Progress::Going })

@@ -180,7 +180,7 @@ impl Circuit {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&self, node: u32, weights: &Weights, combine: impl Fn(Weight, Weight) -> Weight) -> Weight {
         let at = |node: u32| weights.nodes[node as usize];
         match self.nodes[node as usize] {
@@ -260,26 +260,33 @@ impl Circuit {
                     pending.push(before);
                 }
                 Node::Call { before, answer } => pending.extend([before, answer]),
-                Node::Sum(first) if self.terms(first).nth(1).is_none() => pending.extend(self.terms(first)),
-                Node::Sum(first) => {
-                    let share = |term: u32| weights.nodes[term as usize].ratio(weights.nodes[node as usize]);
-                    let mut possible =
-                        self.terms(first).map(|term| (term, share(term))).filter(|(_, share)| *share > 0.0);
-                    let chosen = match rng.as_deref_mut() {
-                        // Of equals, the oldest, which does not lead round a cycle.
-                        None => possible.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(term, _)| term),
-                        Some(rng) => {
-                            let (mut left, mut last) = (draw::uniform(rng), None);
-                            possible.any(|(term, share)| {
-                                (left, last) = (left - share, Some(term));
-                                left < 0.0
-                            });
-                            last
-                        }
-                    };
-                    pending.extend(chosen);
-                }
+                Node::Sum(_) => pending.extend(self.pick(node, weights, rng.as_deref_mut())),
             }
         }
+    }
+
+    /// Each term of a sum that is possible, with its share.
+    pub fn shares(&self, sum: u32, weights: &Weights) -> impl Iterator<Item = (u32, f64)> {
+        let share = move |term: u32| (term, weights.nodes[term as usize].ratio(weights.nodes[sum as usize]));
+        self.terms(self.first_cursor(sum)).map(share).filter(|(_, share)| *share > 0.0)
+    }
+
+    /// A term of a sum, in proportion to its weight or, with no generator, the heaviest.
+    pub fn pick(&self, sum: u32, weights: &Weights, rng: Option<&mut Rng>) -> Option<u32> {
+        let mut terms = self.terms(self.first_cursor(sum));
+        if let (only, None) = (terms.next(), terms.next()) {
+            return only;
+        }
+        let mut shares = self.shares(sum, weights);
+        let Some(rng) = rng else {
+            // Of equals, the oldest, which does not lead round a cycle.
+            return shares.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(term, _)| term);
+        };
+        let (mut left, mut last) = (draw::uniform(rng), None);
+        shares.any(|(term, share)| {
+            (left, last) = (left - share, Some(term));
+            left < 0.0
+        });
+        last
     }
 }

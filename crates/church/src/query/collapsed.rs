@@ -10,18 +10,19 @@ use super::chart::{self, Chart, Goal};
 use super::circuit::{Derivation, Weights};
 use super::exact::unsatisfiable;
 use super::mh::{Chain, Effort};
+use super::pace::Pace;
 use super::parameters::{Parameters, redraw_all};
 use super::weight::Weight;
-use crate::error::{Result, decline};
+use crate::error::{Result, Signal, decline};
 use crate::machine::Machine;
 use crate::value::Value;
 
-/// A sweep moves every choice, and stands for this many steps of the lag.
-const STEPS_IN_A_SWEEP: usize = 10;
-/// Sweeps beyond one a sample are made only within this many evaluations of nodes.
-const MOST_WORK: usize = 400_000_000;
 const STARTS: usize = 4;
 const MOST_PRIOR_DRAWS: usize = 2_000;
+/// Where jumps were seldom accepted in the warm-up, only one sweep in this many tries one.
+const SWEEPS_TO_A_RARE_JUMP: f64 = 10.0;
+/// How many parameters the warm-up watches, to see how well the chain mixes.
+const MOST_PROBES: usize = 64;
 
 pub(super) struct Collapsed {
     chart: Chart,
@@ -30,16 +31,42 @@ pub(super) struct Collapsed {
     spare: Weights,
     derivation: Derivation,
     sweeps: usize,
+    has_alternatives: bool,
+    chance_of_jump: f64,
+    jumps_accepted: usize,
+    /// With no parameters: each way in which an execution ends, and the running total of their shares.
+    endings: Vec<(u32, f64)>,
 }
 
 impl Collapsed {
     pub fn new(m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<Collapsed> {
         let chart = chart::build(m, query, Goal::Sampling, rng)?;
         let parameters = Parameters::new(&chart.tape)?;
-        let (weights, spare, derivation) = Default::default();
-        let mut chain = Collapsed { chart, parameters, weights, spare, derivation, sweeps: 1 };
-        if chain.evaluate()?.is_zero() && chain.is_exact() {
-            return Err(unsatisfiable());
+        let ((weights, spare, derivation, endings), has_alternatives) =
+            (Default::default(), chart.circuit.has_alternatives());
+        let (sweeps, chance_of_jump, jumps_accepted) = (1, 1.0, 0);
+        let mut chain = Collapsed {
+            chart,
+            parameters,
+            weights,
+            spare,
+            derivation,
+            sweeps,
+            has_alternatives,
+            chance_of_jump,
+            jumps_accepted,
+            endings,
+        };
+        let total = chain.evaluate()?;
+        if chain.is_exact() {
+            if total.is_zero() {
+                return Err(unsatisfiable());
+            }
+            let mut total = 0.0;
+            for (ending, share) in chain.chart.circuit.shares(chain.chart.root, &chain.weights) {
+                total += share;
+                chain.endings.push((ending, total));
+            }
         }
         Ok(chain)
     }
@@ -53,7 +80,7 @@ impl Collapsed {
         let discrete = format!("drawn exactly from a chart ({})", self.chart.summary());
         let continuous =
             format!("continuous choices: {conjugate} drawn from exact conditionals, {} slice sampled", all - conjugate);
-        match (all, self.chart.circuit.has_alternatives()) {
+        match (all, self.has_alternatives) {
             (0, _) => format!("independent samples, {discrete}"),
             (_, true) => format!("discrete choices {discrete}; {continuous}"),
             (_, false) => continuous,
@@ -75,12 +102,18 @@ impl Collapsed {
     fn jump(&mut self, rng: &mut Rng) -> Result<()> {
         let mut undo = Vec::new();
         let mut log_ratio = self.parameters.propose(&mut self.chart.tape, &mut undo, rng)?;
+        let threshold = -draw::exponential(rng);
         if log_ratio > f64::NEG_INFINITY {
-            self.chart.circuit.evaluate(&self.chart.tape, &mut self.spare, Weight::add)?;
-            log_ratio += self.chart.total(&self.spare).log_ratio(self.chart.total(&self.weights));
+            match self.chart.circuit.evaluate(&self.chart.tape, &mut self.spare, Weight::add) {
+                Ok(()) => log_ratio += self.chart.total(&self.spare).log_ratio(self.chart.total(&self.weights)),
+                // Invalid parameters matter only where the prior would have led.
+                Err(signal) if matches!(*signal, Signal::Decline(_)) && log_ratio <= threshold => {}
+                Err(signal) => return Err(signal),
+            }
         }
-        if log_ratio > -draw::exponential(rng) {
+        if log_ratio > threshold {
             std::mem::swap(&mut self.weights, &mut self.spare);
+            self.jumps_accepted += 1;
         } else {
             self.parameters.restore(&mut self.chart.tape, undo);
         }
@@ -89,10 +122,21 @@ impl Collapsed {
 
     fn sweep(&mut self, m: &mut Machine, rng: &mut Rng) -> Result<()> {
         m.poll()?;
-        self.jump(rng)?;
-        self.chart.circuit.derive(self.chart.root, &self.weights, Some(rng), &mut self.derivation);
+        if draw::uniform(rng) < self.chance_of_jump {
+            self.jump(rng)?;
+        }
+        if self.has_alternatives || self.derivation.terms.is_empty() {
+            self.chart.circuit.derive(self.chart.root, &self.weights, Some(rng), &mut self.derivation);
+        }
         self.parameters.sweep(&mut self.chart.tape, &self.derivation.terms, rng)?;
         if self.evaluate()?.is_zero() { decline("its weights are too small to compute") } else { Ok(()) }
+    }
+
+    /// The log weight, and a coordinate of some of the parameters.
+    fn probe(&self) -> Vec<f64> {
+        let parameters = &self.chart.tape.parameters;
+        let watched = parameters.iter().step_by(parameters.len().div_ceil(MOST_PROBES));
+        watched.map(|parameter| parameter.coordinates[0]).chain([self.chart.total(&self.weights).log()]).collect()
     }
 
     /// Runs briefly from several starts, since hidden sequences have poor local modes, and then
@@ -102,12 +146,9 @@ impl Collapsed {
             return Ok(());
         }
         let tape = &self.chart.tape;
-        let affordable = MOST_WORK / (2 * self.chart.circuit.size() + self.parameters.cost(tape));
-        let is_independent =
-            !self.chart.circuit.has_alternatives() && self.parameters.conjugate() == tape.parameters.len();
-        let wanted = if is_independent { 1 } else { 1 + effort.lag / STEPS_IN_A_SWEEP };
-        self.sweeps = wanted.min(affordable / effort.samples.max(1)).max(1);
-        let length = if is_independent { 1 } else { (effort.samples * self.sweeps / 20).max(30) };
+        let is_independent = !self.has_alternatives && self.parameters.conjugate() == tape.parameters.len();
+        let pace = Pace::new(effort, 2 * self.chart.circuit.size() + self.parameters.cost(tape));
+        let length = if is_independent { 1 } else { (effort.samples * pace.most / 60).max(30) };
         let mut best = (Weight::ZERO, Vec::new());
         for start in 1..=STARTS {
             let mut draws = (0..MOST_PRIOR_DRAWS).map(|_| m.poll().and_then(|()| self.draw_from_prior(rng)));
@@ -127,14 +168,30 @@ impl Collapsed {
         }
         self.parameters.restore(&mut self.chart.tape, best.1);
         self.evaluate()?;
-        (0..2 * length).try_for_each(|_| self.sweep(m, rng))?;
+        self.jumps_accepted = 0;
+        let probes = (0..3 * length).map(|_| self.sweep(m, rng).map(|()| self.probe())).collect::<Result<Vec<_>>>()?;
+        self.sweeps = if is_independent { 1 } else { pace.sweeps(&probes) };
+        if is_independent || self.jumps_accepted * 30 < probes.len() {
+            self.chance_of_jump = SWEEPS_TO_A_RARE_JUMP.recip();
+        }
         self.parameters.adapts = false;
         Ok(())
     }
 
     /// The value of an execution drawn given the continuous choices as they stand.
     pub fn draw(&mut self, m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<Value> {
-        self.chart.circuit.derive(self.chart.root, &self.weights, Some(rng), &mut self.derivation);
+        let Chart { circuit, root, readouts, tape, .. } = &mut self.chart;
+        let ending = match self.endings.last() {
+            Some(&(_, total)) => {
+                let reach = total * draw::uniform(rng);
+                self.endings[self.endings.partition_point(|ending| ending.1 < reach)].0
+            }
+            None => circuit.pick(*root, &self.weights, Some(rng)).ok_or_else(unsatisfiable)?,
+        };
+        if let Some(value) = readouts.value(m, ending, tape)? {
+            return Ok(value);
+        }
+        circuit.derive(ending, &self.weights, Some(rng), &mut self.derivation);
         self.chart.replay(m, query, &self.derivation, rng)
     }
 }

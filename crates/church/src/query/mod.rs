@@ -6,8 +6,10 @@ mod collapsed;
 mod exact;
 mod execution;
 mod mh;
+mod pace;
 mod parameters;
 mod plan;
+mod readout;
 mod rejection;
 mod smc;
 mod trace;
@@ -60,6 +62,8 @@ pub(crate) struct Answers {
     samplers: FxHashMap<Value, Sampler>,
     /// By the body's code: how often in a row a chart was declined, and the last reason.
     declines: FxHashMap<u32, (u32, &'static str)>,
+    /// The code of inner samplers that could not be enumerated within the limits.
+    endless: Vec<u32>,
 }
 
 impl Answers {
@@ -75,10 +79,14 @@ struct Query {
     predictive: bool,
 }
 
+fn proto_of(body: &Value) -> &Proto {
+    let Value::Closure(closure) = body else { unreachable!("the compiler makes every body a closure") };
+    &closure.proto
+}
+
 impl Query {
     fn proto(&self) -> &Proto {
-        let Value::Closure(closure) = &self.body else { unreachable!("the compiler makes every body a closure") };
-        &closure.proto
+        proto_of(&self.body)
     }
 
     fn is_unbounded(&self) -> bool {
@@ -303,9 +311,11 @@ fn answer_in_chart(m: &mut Machine, caller: &State, kind: &str, body: &Value, se
     if m.is_speculative() {
         return decline("it samples from an inner query");
     }
-    if kind == "rejection" {
+    let code = proto_of(body).id;
+    if kind == "rejection" && !m.answers.endless.contains(&code) {
         match run_once(m, caller, "enumeration", body, &[]) {
-            Err(signal) if matches!(&*signal, Signal::Fault(fault) if fault.kind != ErrorKind::Cancelled) => {}
+            Err(signal) if signal.kind() == Some(ErrorKind::Limit) => m.answers.endless.push(code),
+            Err(signal) if signal.kind().is_some_and(|kind| kind != ErrorKind::Cancelled) => {}
             distribution => return distribution.map(Reply::Distribution),
         }
     }

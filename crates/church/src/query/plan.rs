@@ -12,6 +12,15 @@ use crate::value::{Level, NIL, Value, mix};
 /// How many single things are kept before an economy is given up.
 const MOST_PINS: usize = 4;
 const WIDEST_WINDOW: usize = 3;
+const SHORT_LIST: usize = 3;
+
+/// A procedure's result, or a list inside it.
+#[derive(Clone, Copy)]
+struct Part {
+    owner: u32,
+    level: Level,
+    is_inner: bool,
+}
 
 /// What is kept of the results of a procedure that has too many.
 enum Kept {
@@ -72,24 +81,43 @@ impl Plan {
 
     /// A result of `procedure`, less what is thought not to be needed.
     pub fn abridge(&mut self, procedure: u32, result: Value, level: Level) -> Value {
-        let Some(Kept::Items(kept)) = self.results.get(&procedure) else { return result };
-        let mut hide = |distance: Option<usize>| {
-            let source = mix(procedure.into(), distance.unwrap_or(0) as u64) as u32;
-            self.sources.insert(source, (procedure, distance));
-            Value::Hidden { source, level }
-        };
+        self.abridge_list(Part { owner: procedure, level, is_inner: false }, result)
+    }
+
+    fn abridge_list(&mut self, part: Part, result: Value) -> Value {
+        if !matches!(self.results.get(&part.owner), Some(Kept::Items(_))) {
+            return result;
+        }
         let (Some(length), Some(first)) = (result.len(), result.as_pair()) else {
-            return if matches!(result, Value::Void | Value::Nil(_)) { result } else { hide(None) };
+            return if matches!(result, Value::Void | Value::Nil(_)) { result } else { self.hide(part, None) };
         };
         let (mut items, mut unseen) = (Vec::new(), &first.tail);
-        while let Some(pair) = unseen.as_pair().filter(|_| !self.hidden_tails.contains(&(procedure, unseen.digest()))) {
-            let distance = length - 1 - items.len();
-            items.push(if kept.contains(&distance) { pair.head.clone() } else { hide(Some(distance)) });
+        while let Some(pair) = unseen.as_pair().filter(|_| !self.hidden_tails.contains(&(part.owner, unseen.digest())))
+        {
+            items.push(self.abridge_item(part, &pair.head, length - 1 - items.len()));
             unseen = &pair.tail;
         }
         let tail = Value::list_onto(items, if unseen.is_nil() { NIL } else { unseen.clone() });
-        self.hidden_tails.insert((procedure, tail.digest()));
+        self.hidden_tails.insert((part.owner, tail.digest()));
         let is_small = matches!(first.head, Value::Bool(_) | Value::Str(_) | Value::Num(_));
-        Value::cons(if is_small || kept.contains(&length) { first.head.clone() } else { hide(Some(length)) }, tail)
+        Value::cons(if is_small { first.head.clone() } else { self.abridge_item(part, &first.head, length) }, tail)
+    }
+
+    fn abridge_item(&mut self, part: Part, item: &Value, distance: usize) -> Value {
+        if !matches!(self.results.get(&part.owner), Some(Kept::Items(kept)) if kept.contains(&distance)) {
+            return self.hide(part, Some(distance));
+        } else if part.is_inner || item.len().is_none_or(|length| length <= SHORT_LIST) {
+            return item.clone();
+        }
+        // A procedure that returns several sequences in a list has each abridged in its turn.
+        let owner = !mix(part.owner.into(), distance as u64) as u32;
+        self.start_hiding(owner);
+        self.abridge_list(Part { owner, is_inner: true, ..part }, item.clone())
+    }
+
+    fn hide(&mut self, Part { owner, level, .. }: Part, distance: Option<usize>) -> Value {
+        let source = mix(owner.into(), distance.unwrap_or(0) as u64) as u32;
+        self.sources.insert(source, (owner, distance));
+        Value::Hidden { source, level }
     }
 }

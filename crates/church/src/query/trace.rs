@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use super::Query;
 use super::execution::{Checkpoint, Choice, Execution, Finder, beginning, execute, search};
 use super::mh::{Chain, Effort};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result, Signal};
 use crate::law::{Family, Point, normalise_logs, uniform_index};
 use crate::machine::{Machine, Mode};
 use crate::value::Value;
@@ -222,7 +222,13 @@ impl Trace {
                 let value = if is_continuous(old) { old.value.clone() } else { draw.law.outcome(old.point.first()) };
                 Choice { draw, point: old.point.clone(), value, log_prior }
             })
-        })?;
+        });
+        let threshold = -draw::exponential(rng);
+        let proposed = match proposed.map_err(|signal| *signal) {
+            // A long drift reaches values that the prior never would. An error there is not the program's.
+            Err(Signal::Fault(fault)) if fault.kind == ErrorKind::Runtime && log_ratio < threshold => return Ok(false),
+            proposed => proposed?,
+        };
         if proposed.ending.is_none() || first + proposed.choices.len() <= site {
             return Ok(false);
         }
@@ -231,7 +237,7 @@ impl Trace {
         let forward = chance_of_picking(is_continuous(&old[site]), old.len(), self.continuous.len());
         let reverse = chance_of_picking(is_continuous(&old[site]), first + proposed.choices.len(), continuous);
         log_ratio += proposed.weight.log_ratio(self.current.weight) + (reverse / forward).ln();
-        if log_ratio.is_nan() || log_ratio < -draw::exponential(rng) {
+        if log_ratio.is_nan() || log_ratio < threshold {
             return Ok(false);
         }
         self.continuous.truncate(continuous_before);

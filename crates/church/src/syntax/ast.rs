@@ -47,6 +47,8 @@ pub(crate) struct Lambda {
     pub variadic: bool,
     /// The variable whose only definition this is, and which the body may use to call itself.
     pub own_name: Option<VarId>,
+    /// The same, at the top level.
+    pub own_global: Option<u32>,
     pub body: Expr,
 }
 

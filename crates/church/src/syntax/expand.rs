@@ -143,8 +143,10 @@ impl<'a> Expander<'a> {
     /// The statements of a program, each of which is compiled and run by itself.
     pub fn top_level(&mut self, data: &[Datum]) -> Result<Vec<Expr>> {
         let statements = self.spliced(data);
+        let mut definitions: FxHashMap<&str, usize> = FxHashMap::default();
         for statement in &statements {
             if let Some(name) = self.defined_name(statement).filter(|_| !self.library) {
+                *definitions.entry(name).or_default() += 1;
                 self.globals.declare(name);
             }
         }
@@ -157,7 +159,10 @@ impl<'a> Expander<'a> {
                         true => self.globals.library_slot(name),
                         false => self.globals.slot(name),
                     };
-                    let value = Box::new(self.definition(datum)?);
+                    let mut value = Box::new(self.definition(datum)?);
+                    if let (Kind::Lambda(lambda), Some(1)) = (&mut value.kind, definitions.get(name)) {
+                        lambda.own_global = Some(slot);
+                    }
                     Expr { kind: Kind::DefineGlobal(slot, value), span: datum.span }
                 }
             });
@@ -270,7 +275,10 @@ impl<'a> Expander<'a> {
 }
 
 pub(crate) fn procedure(name: Rc<str>, params: Vec<VarId>, variadic: bool, body: Expr, span: Span) -> Expr {
-    Expr { kind: Kind::Lambda(Box::new(Lambda { name, params, variadic, own_name: None, body })), span }
+    Expr {
+        kind: Kind::Lambda(Box::new(Lambda { name, params, variadic, own_name: None, own_global: None, body })),
+        span,
+    }
 }
 
 /// Names an anonymous procedure, memoised or not, after its variable, for the call stack.

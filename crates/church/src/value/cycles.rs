@@ -131,11 +131,6 @@ impl Collector {
         self.registered.retain(|entry| entry.upgrade().is_some());
         self.writes = 0;
     }
-
-    #[cfg(test)]
-    pub fn len(&self) -> usize {
-        self.registered.len()
-    }
 }
 
 impl Drop for Collector {

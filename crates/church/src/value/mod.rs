@@ -270,17 +270,22 @@ impl Value {
 
     /// The same value as it leaves the query at `level`, where its numbers are just numbers.
     pub fn settled(&self, level: Level) -> Value {
+        self.settled_by(level, &|x, _| x)
+    }
+
+    /// `current` is given each number and its node, and says what it is now.
+    pub fn settled_by(&self, level: Level, current: &dyn Fn(f64, u32) -> f64) -> Value {
         match self {
             _ if self.holds() & holds::REAL == 0 => self.clone(),
-            Value::Real { x, level: own, .. } if *own >= level => Value::Num(*x),
+            Value::Real { x, node, level: own } if *own >= level => Value::Num(current(*x, *node)),
             Value::Pair(_) => {
                 let mut items = self.items();
-                let heads: Vec<Value> = items.by_ref().map(|item| item.settled(level)).collect();
-                Value::list_onto(heads, items.0.settled(level))
+                let heads: Vec<Value> = items.by_ref().map(|item| item.settled_by(level, current)).collect();
+                Value::list_onto(heads, items.0.settled_by(level, current))
             }
             Value::Closure(closure) => Value::closure(
                 closure.proto.clone(),
-                closure.captured.iter().map(|value| value.settled(level)).collect(),
+                closure.captured.iter().map(|value| value.settled_by(level, current)).collect(),
             ),
             _ => self.clone(),
         }

@@ -38,6 +38,8 @@ pub(super) enum Command {
     Report(ReportArgs),
     /// Compare stored runs by LOO, WAIC and DIC
     Compare(CompareArgs),
+    /// Evaluate Church expressions as they are typed
+    Repl(super::repl::ReplArgs),
     /// Join stored runs of single chains into one
     Merge(MergeArgs),
 }

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::args::{ModelArgs, OutArgs, RunArgs, positive};
 use super::inputs::read_source;
 use super::output::{Output, remark, write_file};
-use crate::church::{Event, Program, Settings};
+use crate::church::{Event, Outcome, Program, Settings};
 use crate::{Error, ErrorKind, Result};
 
 const LIMITS: &str = "Limits of a Church program";
@@ -100,12 +100,16 @@ pub(super) fn run(arguments: &RunArgs, output: Output) -> Result<u8> {
         outcome => outcome?,
     };
     let document = output.json.then(|| outcome.document()).transpose()?;
-    output.result(|| outcome.value().map_or(String::new(), |value| format!("{value}\n")), || document)?;
+    output.result(|| value_line(&outcome), || document)?;
     if let Some(path) = page {
         write_file(&path, |file| file.write_all(outcome.to_html().as_bytes()))?;
         remark(format_args!("note: wrote {}", path.display()));
     }
     Ok(0)
+}
+
+pub(super) fn value_line(outcome: &Outcome) -> String {
+    outcome.value().map_or(String::new(), |value| format!("{value}\n"))
 }
 
 /// Makes the folder for the page, so that a long run does not end in a refusal.

@@ -44,6 +44,10 @@ impl ModelArgs {
     }
 
     pub fn builder(&self, (name, text): (String, String), seed: u64) -> Result<ModelBuilder> {
+        if self.is_church() {
+            let error = Error::settings(format!("{name} is a Church program, and this command is for BUGS models"));
+            return Err(error.with_help("use `polya run`"));
+        }
         let (data, notes) = self.data.read(&text)?;
         notes.iter().for_each(|note| remark(format_args!("note: {note}")));
         let builder = Model::builder(text).name(name).data(data).seed(seed);

@@ -2,9 +2,11 @@
 
 mod args;
 mod church;
+mod editor;
 mod inputs;
 mod optimize;
 mod output;
+mod repl;
 mod sample;
 mod stored;
 mod watch;
@@ -46,6 +48,7 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
 
 fn dispatch(command: Command, output: Output) -> Result<u8> {
     match command {
+        Command::Repl(arguments) => repl::run(&arguments, output),
         Command::Run(arguments) if arguments.model.is_church() => church::run(&arguments, output),
         Command::Explain(arguments) if arguments.is_church() => church::explain(&arguments, output),
         Command::Check(arguments) if arguments.model.is_church() => church::check(&arguments.model, output),

@@ -1,0 +1,102 @@
+//! Wants on a list that is about to be mapped.
+//!
+//! In `(equal? (map emit states) data)` nothing is known of a state, but each can be put to `emit`
+//! as soon as it is made. The two loops then run as one, and a chart sums over them together.
+
+use super::state::State;
+use super::want::{Want, element_pattern, is};
+use super::{Event, Flow, Machine};
+use crate::compile::bytecode::Rule;
+use crate::error::Result;
+use crate::value::Value;
+
+/// What is left of a `map` whose list at `index` is being made.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Image {
+    procedure: Value,
+    index: u8,
+    /// The other lists.
+    others: Vec<Value>,
+    /// The list that the results must be; undefined if they need only be true.
+    results: Value,
+}
+
+impl Image {
+    /// Whether another list has run out, so that `map` reads no more of this one.
+    fn has_ended(&self) -> bool {
+        self.others.iter().any(Value::is_nil)
+    }
+
+    /// The want on the rest of the list.
+    pub fn of_tail(&self, keep: bool) -> Want {
+        if self.has_ended() {
+            return Want::Any;
+        }
+        let tail = |list: &Value| list.as_pair().map_or(Value::Void, |pair| pair.tail.clone());
+        let (procedure, others) = (self.procedure.clone(), self.others.iter().map(tail).collect());
+        Want::Image { image: Image { procedure, index: self.index, others, results: tail(&self.results) }.into(), keep }
+    }
+}
+
+impl Machine<'_> {
+    /// The want on one list of a `map`. The procedure and the other `count - 1` lists are on the stack.
+    pub(super) fn want_of_mapped(&self, state: &State, index: u8, count: u8) -> Result<Want> {
+        if !state.want().splits(Rule::Mapped { index, count }) {
+            return Ok(Want::Any);
+        }
+        let operands = &state.stack[state.stack.len() - usize::from(count)..];
+        let (procedure, others) = (operands[0].clone(), operands[1..].to_vec());
+        others.iter().try_for_each(|list| self.reveal(list).and(self.list(list).map(drop)))?;
+        let results = if let Want::Is { pattern, .. } = state.want() { pattern.clone() } else { Value::Void };
+        let selected = |name| ["first", "second", "third"].iter().position(|selector| *selector == name);
+        Ok(match &procedure {
+            Value::Builtin(builtin)
+                if let (Some(index), 1, true) = (selected(builtin.name()), count, results.is_list_like()) =>
+            {
+                let patterns: Vec<Value> = results.items().map(|item| element_pattern(index as u8, item)).collect();
+                is(&Value::list(patterns), false)
+            }
+            _ => Want::Image { image: Image { procedure, index, others, results }.into(), keep: false },
+        })
+    }
+
+    /// Under a want on an image, applies its procedure to the element on top of the stack.
+    pub(super) fn map_element(&mut self, state: &mut State, site: u32) -> Result<Flow> {
+        let image = match state.want() {
+            Want::Image { image, .. } if !image.has_ended() && !image.results.is_nil() => image.clone(),
+            Want::Image { image, .. } if !image.has_ended() || image.results.as_pair().is_some() => {
+                return Ok(Some(Event::Failed));
+            }
+            _ => {
+                state.frame.pc += 1;
+                return Ok(None);
+            }
+        };
+        let (at, element) = (state.stack.len(), state.peek(0).clone());
+        state.stack.push(image.procedure.clone());
+        state.stack.extend(image.others.iter().filter_map(|list| Some(list.as_pair()?.head.clone())));
+        state.stack.insert(at + 1 + usize::from(image.index), element);
+        state.wants.push(image.results.as_pair().map_or(Want::Truth(true), |wanted| Want::exactly(&wanted.head)));
+        self.call(state, at, false, true, site)
+    }
+
+    /// Maps the list on top of the stack, which was not built a pair at a time, and observes the results.
+    pub(super) fn meet_image(&mut self, state: &mut State, image: &Image) -> Result<Flow> {
+        let (list, at, site) = (state.pop(), state.stack.len(), state.frame.pc);
+        let mut lists = image.others.clone();
+        lists.insert(image.index.into(), list.clone());
+        let operands = Value::cons(image.procedure.clone(), Value::list(lists));
+        state.stack.extend([self.library("%meet-image"), operands, image.results.clone(), list]);
+        self.call(state, at, false, false, site)
+    }
+
+    /// Ends a `map` of `count` lists that has been done as one of them was made. Nothing reads its value.
+    pub(super) fn join_map(state: &mut State, count: u8, done: u32) {
+        if state.want().splits(Rule::Mapped { index: 0, count }) {
+            let value = state.pop_want().only_value().cloned().unwrap_or(crate::value::NIL);
+            state.stack.truncate(state.stack.len() - 2 - usize::from(count));
+            state.stack.push(value);
+            state.frame.pc = done;
+        }
+    }
+}
