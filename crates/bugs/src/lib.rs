@@ -8,6 +8,7 @@ mod lexer;
 mod monitor;
 mod parser;
 mod resolve;
+mod restate;
 mod syntax;
 mod vocabulary;
 
@@ -17,3 +18,4 @@ pub use inits::{initial_values, unused_initial_values};
 pub use labels::dimension_labels;
 pub use monitor::{Monitored, monitored};
 pub use polya_model::{Addition, Diagnostic, Span};
+pub use restate::{Request, Restated, restate, same_cell};

@@ -4,6 +4,7 @@
 //! and either removes some from the posterior, saying how they are recovered, or gives them a kernel.
 
 mod colouring;
+mod conditional;
 mod coordinates;
 mod expansion;
 mod fault;
@@ -16,6 +17,7 @@ mod recorder;
 mod rules;
 mod start;
 
+pub use conditional::{Conditional, informed};
 pub use fault::Fault;
 pub use plan::{Plan, Step, plan, plan_with};
 pub use polya_infer::{Chain, ForeignState, Statistics};

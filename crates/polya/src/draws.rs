@@ -7,7 +7,7 @@ use polya_draws::store::{ChainLog, push_row};
 use polya_report::number::count;
 
 use crate::variable::{columns, header, spans, width};
-use crate::{Array, Result, Summary, Variable, room};
+use crate::{Array, Result, Summary, Variable, Warning, room};
 
 /// A table for each chain, all of one length, with a row for each draw and a column for each element.
 #[derive(Clone, Debug)]
@@ -16,12 +16,15 @@ pub struct Draws {
     count: usize,
     chains: Vec<(u64, Arc<Vec<f64>>)>,
     pub(crate) notes: Vec<String>,
+    pub(crate) warnings: Vec<Warning>,
+    /// The variables whose values are categories, each with the text of its codes if it has any.
+    pub(crate) categories: Vec<(String, Vec<String>)>,
 }
 
 impl Draws {
     /// Each chain has at least `count` rows; any more are ignored.
     pub(crate) fn new(variables: Vec<Variable>, count: usize, chains: Vec<(u64, Arc<Vec<f64>>)>) -> Draws {
-        Draws { variables, count, chains, notes: Vec::new() }
+        Draws { variables, count, chains, notes: Vec::new(), warnings: Vec::new(), categories: Vec::new() }
     }
 
     /// Refuses a table of `rows` rows over all chains if memory cannot hold it.
@@ -85,13 +88,25 @@ impl Draws {
         &self.notes
     }
 
-    /// A summary of every element, with no warnings: those of a run come from [`Fit::summary`](crate::Fit::summary).
+    /// Reasons not to trust a prediction.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// If the values of a predicted variable are categories, the text that its codes from 1 stand for: none where the
+    /// data had numbers.
+    pub fn categories(&self, name: &str) -> Option<&[String]> {
+        self.categories.iter().find(|(variable, _)| variable == name).map(|(_, labels)| &labels[..])
+    }
+
+    /// A summary of every element. It does not judge convergence, as [`Fit::summary`](crate::Fit::summary) does.
     pub fn summary(&self) -> Result<Summary> {
         let width = self.width();
         let log = |(number, rows): &(u64, Arc<Vec<f64>>)| ChainLog::of_rows(*number, width, self.count, rows.clone());
         let logs: Vec<ChainLog> = self.chains.iter().map(log).collect();
         let mut summary = Summary::new(&self.variables, &logs, &(0..width).collect::<Vec<_>>(), None)?;
         summary.notes.extend_from_slice(&self.notes);
+        summary.warnings.extend_from_slice(&self.warnings);
         Ok(summary)
     }
 

@@ -29,6 +29,7 @@
 //! | Sample, in memory or to a folder | [`Model::sample`], which gives a [`Fit`] |
 //! | Sample a step at a time, choosing monitors later | [`Model::session`] |
 //! | Find the posterior mode | [`Model::optimize`], which gives an [`Optimum`] |
+//! | Predict for new data | [`Fit::predict`], [`Optimum::predict`] |
 //! | Draw from the prior | [`Model::simulate`] |
 //! | Open, continue or join stored runs | [`Fit::open`], [`Fit::resume`], [`Fit::merge`] |
 //! | Run a Church program | [`church::Program`] |
@@ -47,6 +48,7 @@ mod merge;
 mod model;
 mod monitors;
 mod optimize;
+mod predict;
 mod report;
 mod room;
 mod run;
@@ -68,6 +70,7 @@ pub use optimize::{ElementOptimum, Optimum, Outcome, Search};
 pub use polya_bugs::mentioned_names;
 pub use polya_data::{Array, Data, Generator, Inits, to_r_dump};
 pub use polya_draws::{Warning, WarningKind};
+pub use predict::Predict;
 pub use run::Status;
 pub use session::Session;
 pub use settings::{Observer, Progress, Resume, Settings, unobserved};

@@ -15,6 +15,8 @@ pub const FORMAT: u64 = 1;
 const MANIFEST: &str = "run.json";
 const INPUTS: &str = "inputs.bin";
 const LOCK: &str = "run.lock";
+/// What commands make from a run's draws, and would be stale beside another's.
+const DERIVED: [&str; 3] = ["report.html", "log-likelihood.csv", "most-probable.csv"];
 
 /// A folder that holds a run. Only one that is locked may be written.
 #[derive(Debug)]
@@ -170,6 +172,7 @@ fn files_of_run(path: &Path) -> Result<Vec<String>, StoreError> {
         let name = name.strip_suffix(".part").unwrap_or(name);
         let of_chain = name.strip_prefix("chain-").and_then(|rest| rest.split_once('.'));
         [MANIFEST, INPUTS, "optimum.csv", "optimum.bin"].contains(&name)
+            || DERIVED.contains(&name)
             || of_chain.is_some_and(|(k, ending)| k.parse::<u64>().is_ok() && ["csv", "bin", "state"].contains(&ending))
     };
     Ok(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).filter(is_of_run).collect())

@@ -19,7 +19,7 @@ pub use chain::{ChainLog, Trail};
 pub use columns::ColumnReader;
 pub use error::StoreError;
 pub use folder::{FORMAT, Folder, checksum, seal, unseal};
-pub use table::{push_header, push_row};
+pub use table::{push_header, push_row, push_text_row};
 
 #[cfg(test)]
 mod tests;

@@ -12,6 +12,15 @@ pub fn push_header(out: &mut Vec<u8>, width: usize, mut name: impl FnMut(usize, 
     writer.write_record(None::<&[u8]>).expect("a vector takes any bytes");
 }
 
+/// Appends a row of the user's text. A cell that a spreadsheet would take for a formula gets a leading apostrophe.
+pub fn push_text_row(out: &mut Vec<u8>, cells: &[&str]) {
+    push_header(out, cells.len(), |column, field| {
+        let is_formula = cells[column].starts_with(['=', '+', '-', '@', '\t', '\r']) && cells[column].len() > 1;
+        field.extend(is_formula.then_some('\''));
+        field.push_str(cells[column]);
+    });
+}
+
 /// Appends a row of numbers, each in the shortest form that reads back exactly.
 #[inline]
 pub fn push_row(out: &mut Vec<u8>, values: &[f64]) {

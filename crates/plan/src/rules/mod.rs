@@ -53,6 +53,18 @@ pub fn remove(planner: &mut Planner) -> Result<(), Fault> {
     Ok(())
 }
 
+/// The rules that leave alone the unknowns that a prediction holds at a fit's values.
+pub fn apply_around_held(planner: &mut Planner) -> Result<(), Fault> {
+    field::survey(planner)?;
+    field::apply(planner)?;
+    censoring::apply(planner);
+    eliminate::apply(planner);
+    field::sample_labels(planner);
+    exchange::apply(planner)?;
+    single_site::apply(planner);
+    Ok(())
+}
+
 fn simplify(planner: &mut Planner) -> Result<(), Fault> {
     field::survey(planner)?;
     predictive::apply(planner)?;

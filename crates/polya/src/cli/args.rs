@@ -32,6 +32,8 @@ pub(super) enum Command {
     Simulate(SimulateArgs),
     /// Continue a stored run that was stopped, or extend a finished one
     Resume(ResumeArgs),
+    /// Predict for new data from a stored run, with no refit
+    Predict(super::predict::PredictArgs),
     /// Print the summary of a stored run
     Summary(SummaryArgs),
     /// Write an HTML report on a stored run

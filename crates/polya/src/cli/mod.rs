@@ -6,6 +6,7 @@ mod editor;
 mod inputs;
 mod optimize;
 mod output;
+mod predict;
 mod repl;
 mod sample;
 mod stored;
@@ -58,6 +59,7 @@ fn dispatch(command: Command, output: Output) -> Result<u8> {
         Command::Optimize(arguments) => optimize::optimize(arguments, output),
         Command::Simulate(arguments) => sample::simulate(arguments, output),
         Command::Resume(arguments) => stored::resume(&arguments, output),
+        Command::Predict(arguments) => predict::predict(arguments, output),
         Command::Summary(arguments) => stored::summary(&arguments, output),
         Command::Report(arguments) => stored::report(arguments, output),
         Command::Compare(arguments) => stored::compare(&arguments, output),

@@ -8,7 +8,7 @@ use std::path::Path;
 use polya_draws::store::Folder;
 use polya_report::number::count;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::INTERRUPTED;
 use super::args::OutArgs;
@@ -116,27 +116,35 @@ impl Output {
         })
     }
 
-    /// Stores draws that are no run of their own, if asked to, and prints their summary.
-    pub fn draws(self, draws: &Draws, seed: u64, out: &OutArgs) -> Result<u8> {
-        if let Some(path) = &out.out {
-            let folder = Folder::create(path, out.force)?;
-            for (number, rows) in draws.chains() {
-                folder.replace(&format!("chain-{number}.csv"), false, |file| draws.write_csv([rows], file))?;
-            }
-        }
-        #[derive(Serialize)]
-        struct Document<'a> {
-            seed: u64,
-            draws: usize,
-            #[serde(flatten)]
-            summary: &'a Summary,
-        }
+    /// Prints the summary of draws that are no run of their own. `more` is a further field, and its table.
+    pub fn draws(self, draws: &Draws, seed: u64, is_full: bool, more: Option<(&str, Value, String)>) -> Result<u8> {
         let (summary, total) = (draws.summary()?, draws.len() * draws.chains().len());
-        let text = || format!("{} draws; seed {seed}\n\n{summary}", count(total));
-        self.result(text, || Document { seed, draws: total, summary: &summary })?;
+        let text = || {
+            let table = if is_full { summary.full_table() } else { summary.to_string() };
+            let more = more.as_ref().map_or(String::new(), |(_, _, table)| format!("\n{table}"));
+            format!("{} draws; seed {seed}\n\n{table}{more}", count(total))
+        };
+        let document = || {
+            let mut document = json!(summary);
+            (document["seed"], document["draws"]) = (seed.into(), total.into());
+            more.iter().for_each(|(name, value, _)| document[name] = value.clone());
+            document
+        };
+        self.result(text, document)?;
         summary.notes().iter().for_each(|note| remark(format_args!("note: {note}")));
+        warn(summary.warnings());
         Ok(0)
     }
+}
+
+/// Writes a file for each chain, if asked to.
+pub(super) fn store_draws(draws: &Draws, out: &OutArgs) -> Result<Option<Folder>> {
+    let Some(path) = &out.out else { return Ok(None) };
+    let folder = Folder::create(path, out.force)?;
+    for (number, rows) in draws.chains() {
+        folder.replace(&format!("chain-{number}.csv"), false, |file| draws.write_csv([rows], file))?;
+    }
+    Ok(Some(folder))
 }
 
 /// "1,000", or "950 to 1,000".

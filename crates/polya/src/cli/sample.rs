@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::FAULT;
 use super::args::{CheckArgs, ModelArgs, RunArgs, SimulateArgs};
-use super::output::{Output, remark, write_file};
+use super::output::{Output, remark, store_draws, write_file};
 use super::watch::Watch;
 use crate::settings::fresh_seed;
 use crate::{Data, Draws, Error, Result, Settings, to_r_dump};
@@ -88,7 +88,8 @@ pub(super) fn simulate(arguments: SimulateArgs, output: Output) -> Result<u8> {
     let seed = model.seed.unwrap_or_else(fresh_seed);
     let settings = Settings { monitors: monitor, chains, draws, seed: Some(seed), ..Settings::default() };
     let draws = model.compile(seed)?.simulate(&settings)?;
-    let status = output.draws(&draws, seed, &out)?;
+    store_draws(&draws, &out)?;
+    let status = output.draws(&draws, seed, false, None)?;
     if let Some(path) = dump {
         write_file(&path, |file| file.write_all(to_r_dump(&first_draw(&draws)).as_bytes()))?;
     }

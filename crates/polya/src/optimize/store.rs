@@ -106,13 +106,11 @@ impl Optimum {
         Ok(Optimum { record, numbers, data, model_notes: Vec::new() })
     }
 
-    #[allow(dead_code)]
     pub(crate) fn recipe(&self) -> &Recipe {
         &self.record.model
     }
 
     /// The unknowns that were optimised, and their values in that order.
-    #[allow(dead_code)]
     pub(crate) fn parameters(&self) -> (&[Variable], &[f64]) {
         (&self.record.stored, &self.numbers.parameters)
     }

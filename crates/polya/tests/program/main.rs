@@ -2,5 +2,6 @@
 
 mod church;
 mod desk;
+mod predicting;
 mod running;
 mod text_and_series;
