@@ -109,12 +109,14 @@ impl<'a> Restater<'a> {
                 };
                 continue;
             };
-            // A grid of covariates may begin with the fit's by chance; responses do not.
+            // A grid of covariates or a feature may begin with the fit's by chance; all of the responses do not.
+            let mut responses = dimension.axes.iter().map(|axis| axis.0).filter(|name| self.is_response(name));
             let is_no_chance = self.request.append
                 || !has_response
                 || dimension.is_series
                 || !dimension.codes.is_empty()
-                || votes.iter().any(|vote| self.is_response(vote.name));
+                || responses.all(|name| self.new.contains(name) || !self.old.contains(name))
+                    && votes.iter().any(|vote| self.is_response(vote.name));
             if is_no_chance && votes.iter().all(|vote| vote.extends) {
                 self.fates[id] = Fate::Extended(longest.extent);
                 continue;

@@ -99,11 +99,13 @@ impl<'a> Restater<'a> {
         expr.parts().into_iter().take(values).for_each(|part| self.find(scope, part, resized, held, doubts));
     }
 
-    /// Whether a subset takes in a stretch of a dimension that has changed.
+    /// Whether a subset takes in a stretch of a dimension that has changed, or of a response that is now predicted.
     fn spans_change(&self, subset: &Subset<'a>) -> bool {
         let is_stretch =
             |axis| subset.indices.get(axis).and_then(Option::as_ref).is_none_or(|of: &Expr| of.range_end().is_some());
-        self.fates_of(subset.name.text).enumerate().any(|(axis, fate)| fate != Fate::Same && is_stretch(axis))
+        let name = subset.name.text;
+        let is_redrawn = self.is_response(name) && self.current(name) != self.old.get(name);
+        self.fates_of(name).enumerate().any(|(axis, fate)| (is_redrawn || fate != Fate::Same) && is_stretch(axis))
     }
 
     /// Makes `expr` read the fit's copies of its variables.

@@ -164,7 +164,7 @@ impl<'a> Outline<'a> {
     }
 
     /// What the chosen distributions depend on.
-    pub fn feeding(&self, is_chosen: impl Fn(&Line) -> bool) -> Names<'a> {
+    pub fn feeding(&self, is_chosen: impl Fn(&Line<'a>) -> bool) -> Names<'a> {
         let draws = self.lines.iter().filter(|line| line.is_random() && is_chosen(line));
         self.with_sources(draws.flat_map(|line| self.parents(line, false)).collect())
     }

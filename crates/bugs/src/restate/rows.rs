@@ -57,7 +57,10 @@ impl<'a> Restater<'a> {
         }
         for name in responses {
             let Some(mut array) = self.current(name).cloned() else { continue };
-            let is_covariate = self.outline.feeding(|line| line.name() != name).contains(name);
+            let shares_rows =
+                |other| self.axes.of_variable(other).any(|of| self.axes.of_variable(name).any(|own| own == of));
+            let is_covariate =
+                self.outline.feeding(|line| line.name() != name && shares_rows(line.name())).contains(name);
             let cells: Vec<usize> = if is_replicating {
                 let is_drawn = |&at: &usize| self.variable(name).is_some_and(|of| of.definer(at).is_some());
                 (0..array.values.len()).filter(is_drawn).collect()

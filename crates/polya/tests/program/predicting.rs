@@ -39,16 +39,18 @@ fn new_rows_lie_on_the_fitted_line_however_the_covariate_is_centred() {
         plain("a + b * (x[i] - centre)", "centre <- sum(x[1:N]) / N"),
         plain("a + b * x[i] / max(x) - N / 2", ""),
         plain("a + b * (w[i] - mean(w[]))", "for (i in 1:N) { w[i] <- 3 * x[i] }"),
+        "data { m <- mean(y) }".to_owned() + &plain("m + a + b * x[i]", ""),
         plain("mu[i]", "mu <- a + b * (x - mean(x))"),
         "data { m <- mean(x)  for (i in 1:N) { z[i] <- x[i] - m } }".to_owned() + &plain("a + b * z[i]", ""),
     ];
     for model in models {
-        let (desk, _) = fitted(&format!("{model} a ~ dnorm(mean(y), 1.0E-4)  b ~ dnorm(0, 1.0E-4) }}"), LINE);
+        let (desk, _) = fitted(&format!("{model} a ~ dnorm(0, 1.0E-4)  b ~ dnorm(0, 1.0E-4) }}"), LINE);
         for (new, first) in [("x\n10\n20\n", 21.0), ("x\n1\n2\n3\n4\n5\n6\n", 3.0), ("x,y\n7,0\n8,0\n", 15.0)] {
             let predicted = predict(&desk, "new.csv", new, "");
             assert_eq!(names(&predicted).len(), new.lines().count() - 1, "{model}");
             assert_mean(&predicted, "y[1]", first);
         }
+        assert_mean(&desk.json("predict fit --data d.R"), "y[4]", 9.0);
     }
 }
 
