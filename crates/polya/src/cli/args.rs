@@ -44,6 +44,11 @@ pub(super) enum Command {
     Repl(super::repl::ReplArgs),
     /// Join stored runs of single chains into one
     Merge(MergeArgs),
+    /// Be the JAGS terminal, as the program also is when it is named `jags`
+    Jags {
+        /// A script of commands [default: standard input]
+        script: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ mod args;
 mod church;
 mod editor;
 mod inputs;
+mod jags;
 mod optimize;
 mod output;
 mod predict;
@@ -13,12 +14,13 @@ mod stored;
 mod watch;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::Parser;
 
 use self::args::{Arguments, Command};
 use self::output::Output;
-use crate::{ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 const FAULT: u8 = 1;
 const USAGE: u8 = 2;
@@ -29,7 +31,11 @@ const INTERRUPTED: u8 = 130;
 ///
 /// It uses the process's standard streams, and catches Ctrl-C while it samples.
 pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
-    let Arguments { command, json } = match Arguments::try_parse_from(arguments.into_iter().map(Into::into)) {
+    let mut arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    if arguments.first().and_then(|name| Path::new(name).file_stem()).is_some_and(|name| name == "jags") {
+        arguments.insert(1, "jags".into());
+    }
+    let Arguments { command, json } = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         Err(error) => {
             error.print().ok();
@@ -64,5 +70,7 @@ fn dispatch(command: Command, output: Output) -> Result<u8> {
         Command::Report(arguments) => stored::report(arguments, output),
         Command::Compare(arguments) => stored::compare(&arguments, output),
         Command::Merge(arguments) => stored::merge(&arguments, output),
+        Command::Jags { .. } if output.json => Err(Error::settings("the JAGS terminal has no JSON output")),
+        Command::Jags { script } => Ok(jags::terminal(script.as_deref())),
     }
 }
