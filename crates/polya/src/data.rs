@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::{Data, Error, Inits, Result};
 
-pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>> {
+fn read_file(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(Error::file("read", path))
 }
 

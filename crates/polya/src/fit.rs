@@ -3,18 +3,15 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use polya_dist::Rng;
 use polya_draws::Sampling;
 use polya_draws::store::{ChainLog, Folder, StoreError};
-use polya_graph::Term;
-use polya_plan::Recorder;
 use polya_report::number::count;
 
-use crate::run::{Inputs, Manifest, Run, STATISTICS, Saved, side_rng};
+use crate::run::{Inputs, Manifest, Run, STATISTICS, Saved};
 use crate::summary::spread_columns;
 use crate::variable::width;
 use crate::{
-    Draws, Error, Explanation, Inits, Model, Observer, Result, Resume, Status, Summary, Variable, Warning, WarningKind,
+    Draws, Explanation, Inits, Model, Observer, Result, Resume, Status, Summary, Variable, Warning, WarningKind,
 };
 
 /// The share of steps that may meet impossible parameters before a warning says so.
@@ -246,84 +243,6 @@ impl Fit {
         let mut warnings = self.summary_of(&[])?.warnings;
         warnings.retain(|warning| warning.kind != WarningKind::FewDraws);
         Ok(warnings)
-    }
-
-    /// A way to evaluate `terms` at the stored draws: at all of them, or at about `most` over all chains.
-    pub(crate) fn replay(&self, terms: &[Term], most: usize) -> Result<Replay<'_>> {
-        let (model, design, (logs, draws)) = (self.model()?, &self.manifest.design, self.begun());
-        if logs.is_empty() {
-            return Err(Error::run("the run has no draws").with_help("`polya resume` continues a stored run"));
-        }
-        let ids = model.unknowns_of(&design.stored)?;
-        let mut plan = model.plan_mut();
-        let mut is_stored = vec![false; plan.network().unknowns().len()];
-        ids.iter().for_each(|&id| is_stored[id as usize] = true);
-        if let Some(id) = plan.sampled().into_iter().find(|&id| !is_stored[id as usize]) {
-            let name = model.relations().unknown_name(plan.network(), id);
-            let error = Error::run(format!("the run stored no draws of `{name}`, which this version of polya needs"));
-            return Err(error.with_help("run the model again"));
-        }
-        let step = design.stride * (draws.div_ceil(design.stride) * logs.len()).div_ceil(most.max(1));
-        let (recorder, values) = (plan.recorder(terms), vec![0.0; is_stored.len()]);
-        Ok(Replay { fit: self, logs, draws, step, ids, recorder, values })
-    }
-}
-
-/// Evaluates terms at a run's stored draws.
-pub(crate) struct Replay<'a> {
-    fit: &'a Fit,
-    pub logs: Vec<&'a ChainLog>,
-    draws: usize,
-    /// Between the draws that are visited.
-    pub step: usize,
-    ids: Vec<u32>,
-    recorder: Recorder,
-    values: Vec<f64>,
-}
-
-impl Replay<'_> {
-    /// The draws that are visited in each chain.
-    pub fn count(&self) -> usize {
-        self.draws.div_ceil(self.step)
-    }
-
-    /// Calls `visit(position of the chain, values of the terms, generator)` at each draw. `seed` decides whatever
-    /// is drawn afresh.
-    pub fn each(&mut self, seed: u64, mut visit: impl FnMut(usize, &[f64], &mut Rng)) -> Result<()> {
-        let (mut statistics, mut stored) = ([0.0; STATISTICS.len()], vec![0.0; self.ids.len()]);
-        for (position, log) in self.logs.iter().enumerate() {
-            let mut trail = log.trail()?;
-            for draw in 0..self.draws {
-                trail.read(&mut statistics)?;
-                trail.read(if draw % self.fit.manifest.design.stride == 0 { &mut stored } else { &mut [] })?;
-                if draw % self.step == 0 {
-                    self.ids.iter().zip(&stored).for_each(|(&id, &value)| self.values[id as usize] = value);
-                    // Counting down keeps clear of the streams that the chain's own recording used.
-                    let mut rng = side_rng(seed, log.number(), !(draw as u64));
-                    visit(position, self.recorder.record(&self.values, &mut rng), &mut rng);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A table of `variables`, whose rows `extend` appends.
-    pub fn collect(
-        &mut self,
-        variables: Vec<Variable>,
-        seed: u64,
-        mut extend: impl FnMut(&mut Vec<f64>, &[f64], &mut Rng),
-    ) -> Result<Draws> {
-        let (rows, width) = (self.count(), width(&variables));
-        Draws::check_room((rows * self.logs.len()) as f64, width)?;
-        let mut tables: Vec<Vec<f64>> = self.logs.iter().map(|_| Vec::with_capacity(rows * width)).collect();
-        self.each(seed, |chain, values, rng| extend(&mut tables[chain], values, rng))?;
-        let chains = self.logs.iter().map(|log| log.number()).zip(tables.into_iter().map(Arc::new));
-        let mut draws = Draws::new(variables, rows, chains.collect());
-        if self.step > 1 {
-            draws.notes.push(format!("one draw in {} of the run is used", count(self.step)));
-        }
-        Ok(draws)
     }
 }
 

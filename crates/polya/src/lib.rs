@@ -49,6 +49,7 @@ mod model;
 mod monitors;
 mod optimize;
 mod predict;
+mod replay;
 mod report;
 mod room;
 mod run;

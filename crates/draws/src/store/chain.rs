@@ -137,6 +137,12 @@ impl ChainLog {
         self.trail.flush_if_full()
     }
 
+    /// Writes what is waiting to be written, and frees its memory.
+    pub fn release_buffers(&mut self) -> Result<(), StoreError> {
+        let Some(table) = &mut self.table else { return Ok(()) };
+        [table, &mut self.trail].into_iter().try_for_each(|tape| tape.flush(false).map(|()| tape.pending = Vec::new()))
+    }
+
     /// Records that the draws so far are sound, and that the sampler goes on from `state`.
     /// With `sync`, that outlasts a power cut.
     pub fn checkpoint(&mut self, folder: Option<&Folder>, state: Vec<u8>, sync: bool) -> Result<(), StoreError> {

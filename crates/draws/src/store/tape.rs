@@ -43,7 +43,8 @@ impl Tape {
     }
 
     pub fn flush(&mut self, sync: bool) -> Result<(), StoreError> {
-        let Some(path) = &self.path else { return Ok(()) };
+        let is_needed = sync || self.written.length == 0 || !self.pending.is_empty();
+        let Some(path) = self.path.as_ref().filter(|_| is_needed) else { return Ok(()) };
         let file = File::options().append(true).create(true).open(path);
         file.and_then(|mut file| {
             file.write_all(&self.pending)?;

@@ -1,22 +1,27 @@
 //! Reading the files that a command names.
 
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use polya_model::limits::TEXT_BYTES;
+
 use super::args::{DataArgs, ModelArgs, StartArgs};
 use super::output::remark;
-use crate::data::read_file;
 use crate::{Data, DataReader, Error, Model, ModelBuilder, Result, Settings, read_inits};
 
 /// The name that messages use for a model or program, and its text.
 pub(super) fn read_source(path: &Path) -> Result<(String, String)> {
-    let (name, bytes) = if path == Path::new("-") {
-        let mut bytes = Vec::new();
-        std::io::stdin().read_to_end(&mut bytes).map_err(Error::file("read", Path::new("standard input")))?;
-        ("<stdin>".into(), bytes)
+    let (name, file): (String, Box<dyn Read>) = if path == Path::new("-") {
+        ("<stdin>".into(), Box::new(std::io::stdin()))
     } else {
-        (path.to_string_lossy().into_owned(), read_file(path)?)
+        (path.to_string_lossy().into_owned(), Box::new(File::open(path).map_err(Error::file("read", path))?))
     };
+    let mut bytes = Vec::new();
+    file.take(TEXT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::file("read", Path::new(&name)))?;
+    if bytes.len() > TEXT_BYTES {
+        return Err(Error::run(format!("{name} is larger than {} MB, which is the limit", TEXT_BYTES >> 20)));
+    }
     // A byte-order mark decides the encoding; a stray byte in a comment does no harm, and elsewhere is an error.
     Ok((name, encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
 }

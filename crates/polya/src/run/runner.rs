@@ -105,6 +105,10 @@ impl Runner {
         if orders.folder.is_some() && self.last_checkpoint.elapsed() >= self.checkpoint_interval(orders) {
             self.checkpoint(orders)?;
         }
+        if self.log.count() >= draws {
+            // The next chain then fills memory that is mapped already, which is much of a short run's cost.
+            self.log.release_buffers()?;
+        }
         let progress = if tally.is_warm { (1 << 60) + tally.steps } else { tally.warmup };
         Ok(if self.log.count() < draws { Standing::At(progress) } else { Standing::Done })
     }

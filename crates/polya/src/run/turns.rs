@@ -11,7 +11,7 @@ use crate::Result;
 
 pub(crate) const TURN: Duration = Duration::from_millis(50);
 /// Work that ends within this time is not worth a thread.
-const ALONE: Duration = Duration::from_millis(10);
+const ALONE: Duration = Duration::from_millis(25);
 pub(crate) const STACK: usize = 16 << 20;
 
 /// Says when a turn is over, without reading the clock after every cheap step.

@@ -42,6 +42,20 @@ impl Desk {
         desk
     }
 
+    /// A new folder with a copy of one in the repository.
+    pub fn copy_of(folder: &str) -> Desk {
+        let (desk, root, mut pending) = (Desk::with(&[]), in_repository(folder), vec![String::from(".")]);
+        while let Some(name) = pending.pop() {
+            match fs::read_dir(root.join(&name)) {
+                Ok(entries) => {
+                    pending.extend(entries.map(|entry| format!("{name}/{}", entry.unwrap().file_name().display())))
+                }
+                Err(_) => desk.write(&name, fs::read(root.join(&name)).unwrap()),
+            }
+        }
+        desk
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

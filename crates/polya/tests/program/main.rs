@@ -1,7 +1,12 @@
 //! Tests of the whole system, most of them through the `polya` program.
 
 mod church;
+mod comparing;
 mod desk;
 mod predicting;
+mod resuming;
 mod running;
+mod stored;
+mod terminal;
 mod text_and_series;
+mod tutorial;
