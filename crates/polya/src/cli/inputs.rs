@@ -55,12 +55,23 @@ impl ModelArgs {
         }
         let (data, notes) = self.data.read(&text)?;
         notes.iter().for_each(|note| remark(format_args!("note: {note}")));
+        Ok(self.builder_with((name, text), data, seed))
+    }
+
+    fn builder_with(&self, (name, text): (String, String), data: Data, seed: u64) -> ModelBuilder {
         let builder = Model::builder(text).name(name).data(data).seed(seed);
-        Ok(builder.without(&self.without).pseudo_likelihood(self.pseudo_likelihood))
+        builder.without(&self.without).pseudo_likelihood(self.pseudo_likelihood)
     }
 
     pub fn compile_source(&self, source: (String, String), seed: u64) -> Result<Model> {
-        let model = self.builder(source, seed)?.compile()?;
+        let (data, mut notes) = self.data.read(&source.1)?;
+        let model = self.builder_with(source, data, seed).compile();
+        // A yes/no response is coded again as 0/1, and has a note of its own.
+        for variable in model.iter().flat_map(|model| &model.relations().variables).filter(|of| of.labels.is_none()) {
+            notes.retain(|note| !note.starts_with(&format!("`{}` is text, coded", variable.name)));
+        }
+        notes.iter().for_each(|note| remark(format_args!("note: {note}")));
+        let model = model?;
         model.notes().iter().for_each(remark);
         Ok(model)
     }

@@ -21,7 +21,11 @@ const LINEAR: &str = "for (i in 1:8) { y[i] ~ dnorm(a + u[g[i]], tau) }  for (j 
 
 /// For each kind of kernel: words of its plan, a model, and options.
 const KINDS: [(&str, &str, &str); 11] = [
-    ("[conjugate]", "for (i in 1:8) { late[i] ~ dpois(r) }  r ~ dgamma(1, b)  b ~ dgamma(2, 1)", "--without nuts"),
+    (
+        "[conjugate]",
+        "for (i in 1:8) { late[i] ~ dpois(r) }  r ~ dgamma(1, b)  b ~ dgamma(2, 1)",
+        "--without nuts,integrate",
+    ),
     ("[gaussian]", LINEAR, "--without nuts"),
     ("[nuts]", HIERARCHY, ""),
     ("[eliminate]", HIDDEN, "--monitor z,m"),

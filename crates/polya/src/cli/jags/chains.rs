@@ -144,8 +144,9 @@ impl Chains {
     }
 
     pub fn write_coda(&self, name: Option<&str>, stem: &str) -> Result<()> {
-        let chosen: Vec<_> =
-            self.monitors.iter().filter(|monitor| name.is_none_or(|name| monitor.name == name)).collect();
+        // As in JAGS, a name stands for the first monitor that was set on it.
+        let named = self.monitors.iter().filter(|monitor| name.is_none_or(|name| monitor.name == name));
+        let chosen: Vec<_> = named.take(if name.is_some() { 1 } else { usize::MAX }).collect();
         match name {
             Some(name) if chosen.is_empty() => remark(format_args!("WARNINGS:\nNo Monitor {name} found.")),
             None if chosen.is_empty() => remark("WARNING:\nThere are no monitors"),
