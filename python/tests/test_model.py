@@ -154,6 +154,8 @@ def test_notebooks_show_labels_as_text() -> None:
     ],
 )
 def test_another_thread_can_run_and_interrupt(endless: Callable[[], object]) -> None:
+    # A process that a shell starts in the background begins with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         endless()
