@@ -6,7 +6,7 @@ use polya_math::{dense, sigmoid, softplus};
 use polya_tile::Evaluator;
 
 use crate::unimodal::slice_step;
-use crate::{Kernel, Statistics, inside};
+use crate::{Kernel, Priced, Statistics, inside};
 
 /// The distribution of one site given the rest. A scalar's is cut to `range`.
 #[derive(Clone)]
@@ -15,6 +15,8 @@ pub enum Conditional {
     Gamma { unknown: UnknownId, power: f64, range: (f64, f64) },
     /// Parameters: the two shapes.
     Beta { unknown: UnknownId, range: (f64, f64) },
+    /// Parameters: the shape, and the shape over the mean, which may be zero.
+    InverseGaussian { unknown: UnknownId },
     /// Parameters: a concentration for each share.
     Dirichlet { shares: Vec<UnknownId> },
     /// Parameters: the rate matrix, then the degrees of freedom.
@@ -32,7 +34,7 @@ pub struct Conjugate {
 impl Conditional {
     fn parameter_count(&self) -> usize {
         match self {
-            Conditional::Gamma { .. } | Conditional::Beta { .. } => 2,
+            Conditional::Gamma { .. } | Conditional::Beta { .. } | Conditional::InverseGaussian { .. } => 2,
             Conditional::Dirichlet { shares } => shares.len(),
             Conditional::Wishart { cells } => cells.len() + 1,
         }
@@ -47,6 +49,10 @@ impl Conditional {
             Conditional::Beta { unknown, range } => {
                 let x = &mut state[unknown as usize];
                 return keep_inside(beta(*x, range, parameters, rng), range, x);
+            }
+            Conditional::InverseGaussian { unknown } => {
+                let drawn = inverse_gaussian(parameters[0], parameters[1], rng);
+                return keep_inside(drawn, (0.0, f64::INFINITY), &mut state[unknown as usize]);
             }
             Conditional::Dirichlet { ref shares } => {
                 drawn.resize(shares.len(), 0.0);
@@ -77,6 +83,10 @@ impl Conditional {
                 (power * parameters[0] - 1.0) * x.ln() - parameters[1] * x.powf(power)
             }
             Conditional::Beta { unknown, .. } => Family::Beta.log_density(state[unknown as usize], parameters),
+            Conditional::InverseGaussian { unknown } => {
+                let (x, shape, ratio) = (state[unknown as usize], parameters[0], parameters[1]);
+                -1.5 * x.ln() - 0.5 * (ratio * ratio * x / shape + shape / x)
+            }
             Conditional::Dirichlet { ref shares } => ArrayFamily::Dirichlet.log_density(&values(shares), &[parameters]),
             Conditional::Wishart { ref cells } => {
                 let (rate, freedom) = parameters.split_at(cells.len());
@@ -127,6 +137,13 @@ fn beta(x: f64, (lower, upper): (f64, f64), parameters: &[f64], rng: &mut Rng) -
     if lower <= first && first <= upper { first } else { Family::Beta.draw_between(lower, upper, parameters, rng) }
 }
 
+/// Michael, Schucany and Haas's method, with the smaller root in a form that does not cancel.
+fn inverse_gaussian(shape: f64, ratio: f64, rng: &mut Rng) -> f64 {
+    let square = draw::normal(rng).powi(2);
+    let root = 2.0 / (2.0 * ratio + square + (square * (square + 4.0 * ratio)).sqrt());
+    shape * if draw::uniform(rng) * (1.0 + root * ratio) <= 1.0 { root } else { 1.0 / (root * ratio * ratio) }
+}
+
 impl Conjugate {
     /// `parameters` gives those of each conditional in turn.
     pub fn new(conditionals: Vec<Conditional>, parameters: Evaluator) -> Conjugate {
@@ -138,6 +155,13 @@ impl Conjugate {
         let mut rest = self.parameters.run(state);
         let of = |site: &Conditional| site.log_density(rest.split_off(..site.parameter_count()).unwrap_or(&[]), state);
         self.conditionals.iter().map(of).sum()
+    }
+}
+
+impl Priced for Conjugate {
+    fn cost(&self) -> f64 {
+        let parameters: usize = self.conditionals.iter().map(Conditional::parameter_count).sum();
+        self.parameters.program().cost() + (100 + 100 * parameters) as f64
     }
 }
 

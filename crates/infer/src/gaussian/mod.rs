@@ -15,8 +15,11 @@ pub use gram::{LANES, Observation};
 pub use pattern::Pattern;
 
 use crate::unimodal::slice_step;
-use crate::{Kernel, Statistics, inside};
+use crate::{Kernel, Priced, Statistics, inside};
 use form::Filler;
+
+/// Joint draws that may fall out of range before the unknowns are drawn one at a time.
+const MOST_ATTEMPTS: usize = 8;
 
 /// A normal distribution of some unknowns, cut to their ranges.
 #[derive(Clone)]
@@ -153,10 +156,11 @@ impl Gaussian {
         self.block.read(state);
         if self.block.prepare(self.coefficients.run(state)) { self.block.log_density() } else { f64::NAN }
     }
+}
 
-    /// About how many simple operations a step takes.
-    pub fn cost(&self) -> f64 {
-        self.coefficients.program().cost() + self.block.form.work() + 30.0 * self.block.values.len() as f64
+impl Priced for Gaussian {
+    fn cost(&self) -> f64 {
+        200.0 + self.coefficients.program().cost() + self.block.form.work() + 30.0 * self.block.values.len() as f64
     }
 }
 
@@ -170,7 +174,9 @@ impl Kernel for Gaussian {
             self.is_factored = Some(self.jointly && self.block.prepare(computed));
         }
         // Whether the joint draw fails does not depend on the block's values, so the mixture of moves is valid.
-        if !(self.is_factored == Some(true) && self.block.draw(state, rng)) {
+        let is_diagonal = self.block.form.pattern.cell_count() == self.block.values.len();
+        let attempts = if is_diagonal { 1 } else { MOST_ATTEMPTS };
+        if !(self.is_factored == Some(true) && (0..attempts).any(|_| self.block.draw(state, rng))) {
             self.block.sweep(state, rng);
         }
     }

@@ -63,9 +63,9 @@ impl Table {
         coefficients.unused.is_empty().then_some(table)
     }
 
-    pub fn push_gamma(&mut self, unknown: UnknownId, power: f64, range: (f64, f64), shape: Term, rate: Term) {
-        self.conditionals.push(Conditional::Gamma { unknown, power, range });
-        self.parameters.extend([shape, rate]);
+    pub fn push(&mut self, conditional: Conditional, parameters: [Term; 2]) {
+        self.conditionals.push(conditional);
+        self.parameters.extend(parameters);
     }
 
     fn scalar(&mut self, network: &mut Network, site: SiteId, coefficients: &mut Coefficients) -> Option<()> {
@@ -74,16 +74,18 @@ impl Table {
         let range = Some((fixed.lower, fixed.upper)).filter(|range| range.0 >= 0.0)?;
         let exponent = coefficients.exponents.get(&unknown).copied();
         if exponent.is_none() && fixed.upper <= 1.0 {
-            self.conditionals.push(Conditional::Beta { unknown, range });
             let shapes = [Basis::Log(unknown), Basis::LogComplement(unknown)];
-            self.parameters.extend(shapes.map(|basis| coefficients.take(graph, basis, 1.0, 1.0)));
+            self.push(
+                Conditional::Beta { unknown, range },
+                shapes.map(|basis| coefficients.take(graph, basis, 1.0, 1.0)),
+            );
             return Some(());
         }
         // If x has density x^a exp(-b x^p), then x^p is gamma with shape (a + 1) / p.
         let (exponent, power) = exponent.map_or((Term::ONE, 1.0), |exponent| (exponent, exponent.value()));
         let shape = coefficients.take(graph, Basis::Log(unknown), 1.0 / power, 1.0 / power);
         let rate = coefficients.take(graph, Basis::Power(unknown, exponent), 0.0, -1.0);
-        self.push_gamma(unknown, power, range, shape, rate);
+        self.push(Conditional::Gamma { unknown, power, range }, [shape, rate]);
         Some(())
     }
 

@@ -15,7 +15,9 @@ mod noncentre;
 mod nuts;
 mod predictive;
 mod scan;
+mod rescale;
 mod single_site;
+mod spike_slab;
 
 pub use self::nuts::smooth_unknowns;
 use crate::Fault;
@@ -37,7 +39,9 @@ pub const RULES: &[Rule] = &[
     conjugate::RULE,
     gaussian::RULE,
     marginal::RULE,
-    marginal::SPIKE_SLAB,
+    spike_slab::RULE,
+    gibbs::SCALE_MIXTURE,
+    rescale::RULE,
     nuts::RULE,
     noncentre::RULE,
     scan::RULE,
@@ -78,11 +82,12 @@ pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     simplify(planner)?;
     collapse::apply(planner);
     integrate::apply(planner);
+    let switches = spike_slab::reserve(planner);
     eliminate::apply(planner);
     field::sample_labels(planner);
     // Unknowns tied by a sum can make no other move.
     exchange::apply(planner)?;
-    gibbs::apply(planner);
+    gibbs::apply(planner, &switches);
     nuts::apply(planner);
     single_site::apply(planner);
     Ok(())

@@ -5,12 +5,12 @@ use polya_graph::{Law, Term, UnknownId};
 
 use super::posterior::Posterior;
 use crate::expansion::Expansion;
-use crate::planner::{Block, Planner};
+use crate::planner::{Block, Factor, Planner};
 use crate::rules::conjugate::{self, Table};
 use crate::rules::gaussian::{self, Normal};
 use crate::rules::nuts;
 
-/// Beside a normal block, this many scalars with no exact update are slice sampled.
+/// Beside a normal block, this many scalars with no exact update are slice sampled, and so are the scales of priors.
 const MOST_SLICED: usize = 4;
 /// One of more truncated unknowns than this would too often put a block's joint draw out of range.
 const MOST_TRUNCATED: usize = 4;
@@ -38,6 +38,17 @@ pub struct Survey {
     pub taken: Vec<bool>,
     /// Blocks of different components share no part of the density.
     components: Vec<usize>,
+    /// Whether each block is positive and read by no data, as the scale of a prior is.
+    is_prior_scale: Vec<bool>,
+}
+
+fn prior_scales(planner: &Planner, blocks: &[Block], factors: &[Factor]) -> Vec<bool> {
+    let network = &planner.network;
+    let data =
+        factors.iter().filter(|factor| matches!(factor, Factor::Term(..)) || network.site(factor.site()).observed);
+    let read = network.graph.unknowns_of(&data.flat_map(|factor| factor.terms(network)).collect::<Vec<Term>>());
+    let is_scale = |id: &UnknownId| network.unknowns()[*id as usize].lower >= 0.0 && read.binary_search(id).is_err();
+    blocks.iter().map(|block| matches!(block.law, Law::Scalar(_)) && block.unknowns.iter().all(is_scale)).collect()
 }
 
 impl Survey {
@@ -46,8 +57,11 @@ impl Survey {
         (planner.allows(conjugate::RULE.name) || planner.allows(gaussian::RULE.name)).then_some(())?;
         let blocks: Vec<Block> = planner.blocks().into_iter().filter(|block| !block.discrete).collect();
         let count = Some(blocks.len()).filter(|&count| count > 0)?;
-        let mut survey = Survey { blocks, kinds: vec![Kind::Table; count], taken: Vec::new(), components: Vec::new() };
-        let total = Posterior::sample(planner).total;
+        let factors = Posterior::sample(planner);
+        let is_prior_scale = prior_scales(planner, &blocks, &factors);
+        let (kinds, taken, components) = (vec![Kind::Table; count], Vec::new(), Vec::new());
+        let mut survey = Survey { blocks, kinds, taken, components, is_prior_scale };
+        let total = Posterior::of(planner, &factors).total;
         survey.classify(planner, total);
         survey.connect(planner, total);
         survey.choose(planner, total);
@@ -141,7 +155,10 @@ impl Survey {
             let has_shares = exact.iter().any(|&i| {
                 matches!(self.blocks[i].law, Law::Array(ArrayFamily::Dirichlet) | Law::Scalar(polya_dist::Family::Beta))
             });
-            let are_few = size(&others) <= MOST_SLICED.min(size(&exact) / 2) && exact.iter().any(is_normal);
+            let (scales, rest): (Vec<usize>, Vec<usize>) = others.iter().partition(|&&i| self.is_prior_scale[i]);
+            let are_few = size(&rest) <= MOST_SLICED.min(size(&exact) / 2)
+                && size(&scales) <= 2 * size(&exact)
+                && exact.iter().any(is_normal);
             !exact.is_empty()
                 && (others.is_empty()
                     || (!has_shares && (are_few || !planner.allows(nuts::RULE.name) || others.iter().all(is_rough))))
@@ -172,9 +189,18 @@ impl Survey {
     }
 
     /// Whether a normal block shares its component with another.
-    fn alternates(&self, block: usize) -> bool {
+    pub fn alternates(&self, block: usize) -> bool {
         let is_other = |i: usize| matches!(self.kinds[i], Kind::Normal(_)) && self.kinds[i] != self.kinds[block];
         self.members(self.components[block]).any(is_other)
+    }
+
+    /// Pairs of relations that are taken, and drawn in different normal blocks of one component.
+    pub fn alternating_pairs(&self) -> impl Iterator<Item = [&Block; 2]> {
+        let normal = || (0..self.blocks.len()).filter(|&i| self.taken[i] && matches!(self.kinds[i], Kind::Normal(_)));
+        let pairs = normal().flat_map(move |i| normal().map(move |j| (i, j)));
+        let alternate =
+            |&(i, j): &(usize, usize)| self.kinds[i] < self.kinds[j] && self.components[i] == self.components[j];
+        pairs.filter(alternate).map(|(i, j)| [&self.blocks[i], &self.blocks[j]])
     }
 
     /// Fails with the blocks of an update that is not there, or costs too much.

@@ -2,34 +2,28 @@
 //!
 //! For any value `x` of the block, `p(theta) = p(theta, x) / p(x | theta)`, and each term of that costs one factorisation.
 
+mod proposal;
+mod tuning;
+
 use polya_dist::{Rng, draw};
 use polya_graph::UnknownId;
 use polya_math::dense::Scratch;
 use polya_tile::Evaluator;
-use serde::{Deserialize, Serialize};
 
-use crate::proposal::{Proposal, autocorrelation};
-use crate::{Chart, Gaussian, Kernel, Statistics, decode, encode};
+use self::tuning::Tuning;
+use crate::{Chart, Gaussian, Kernel, Priced, Statistics, decode, encode};
 
-/// The sweeps at which windows of warm-up end. The first is discarded, and the second tries plain Gibbs sampling.
-const WINDOWS: [u32; 5] = [15, 100, 130, 180, 300];
-/// Unless some coordinate's autocorrelation passes the first, the moves do not pay. Those past the second are moved.
-const SLOW: (f64, f64) = (0.62, 0.25);
-const MOST_TRIES: f64 = 6.0;
+/// A tail is long if, the first many standard deviations out, the log density has fallen by less than the second.
+const LONG_TAIL: (f64, f64) = (8.0, 12.0);
+/// A sweep tries every indicator if they are no more than the first, or take no more operations than the second.
+const MOST_FLIPS: (usize, f64) = (12, 2e6);
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Tuning {
-    sweeps: u32,
-    finished: bool,
-    /// The coordinates that are moved.
-    slow: Vec<usize>,
-    proposal: Proposal,
-    tries: u32,
-    /// The share of proposals that ignore the current point.
-    independent: f64,
-    /// In this window: every coordinate's draws, and how many such proposals were made and accepted.
-    draws: Vec<f64>,
-    counts: (f64, f64),
+/// Unknowns with two values.
+#[derive(Clone)]
+pub struct Flips {
+    pub unknowns: Vec<UnknownId>,
+    /// For each, the sum of its two values.
+    pub sums: Vec<f64>,
 }
 
 #[derive(Clone)]
@@ -40,6 +34,8 @@ pub struct Marginal {
     ids: Vec<UnknownId>,
     /// For each indicator, the sum of its two values.
     flips: Vec<f64>,
+    /// The operations that a draw takes apart from this kernel.
+    other_cost: f64,
     /// Varies in `ids`. Gives the block's coefficients, then the log density of the coordinates and the block.
     program: Evaluator,
     point: Vec<f64>,
@@ -55,56 +51,28 @@ enum Move {
     Shift,
 }
 
-impl Tuning {
-    fn observe(&mut self, coordinates: impl ExactSizeIterator<Item = f64>) {
-        let size = coordinates.len();
-        self.draws.extend(coordinates);
-        self.sweeps += 1;
-        let Some(window) = WINDOWS.iter().position(|&end| end == self.sweeps) else { return };
-        let (draws, (proposed, accepted)) = (std::mem::take(&mut self.draws), std::mem::take(&mut self.counts));
-        if window == 1 {
-            let lags: Vec<f64> = (0..size).map(|i| autocorrelation(draws[i..].iter().copied().step_by(size))).collect();
-            self.finished = lags.iter().all(|&lag| lag < SLOW.0);
-            self.slow = (0..size).filter(|&i| lags[i] > SLOW.1).collect();
-        }
-        if window == 0 || self.finished {
-            return;
-        }
-        let slow: Vec<f64> = draws.chunks_exact(size).flat_map(|draw| self.slow.iter().map(|&i| draw[i])).collect();
-        if let Some(proposal) = Proposal::fit(&slow, self.slow.len()) {
-            (self.proposal, self.tries, self.independent) = (proposal, 3, 0.5);
-        }
-        self.finished = window + 1 == WINDOWS.len();
-        if self.finished && proposed > 0.0 {
-            let rate = accepted / proposed;
-            self.tries = (1.2 / rate).round().min(MOST_TRIES) as u32;
-            self.independent = if rate > 0.1 { 0.9 } else { 0.3 };
-        }
-    }
-}
-
 impl Marginal {
-    /// Each indicator comes with the lesser of its two values.
+    /// `program` varies in the `coordinates` and then the indicators.
     pub fn new(
         gaussian: Gaussian,
         chart: Chart,
-        ids: Vec<UnknownId>,
-        least_values: &[f64],
+        coordinates: &[UnknownId],
+        flips: Flips,
         program: Evaluator,
+        other_cost: f64,
     ) -> Marginal {
-        let flips: Vec<f64> = least_values.iter().map(|least| 2.0 * least + 1.0).collect();
-        let tuning = Tuning { finished: ids.len() == flips.len(), ..Tuning::default() };
-        Marginal {
-            gaussian,
-            chart,
-            ids,
-            flips,
-            program,
-            point: Vec::new(),
-            trial: Vec::new(),
-            kept: Vec::new(),
-            tuning,
-        }
+        let (ids, mut tuning) = ([coordinates, &flips.unknowns].concat(), Tuning::default());
+        tuning.finished = coordinates.is_empty();
+        let (point, trial, kept) = Default::default();
+        Marginal { gaussian, chart, ids, flips: flips.sums, other_cost, program, point, trial, kept, tuning }
+    }
+
+    fn move_cost(&self) -> f64 {
+        500.0 + self.program.program().cost() + self.gaussian.block.form().work()
+    }
+
+    fn flip_count(&self) -> usize {
+        self.flips.len().min(MOST_FLIPS.0.max((MOST_FLIPS.1 / self.move_cost()) as usize))
     }
 
     fn coordinate_count(&self) -> usize {
@@ -143,33 +111,68 @@ impl Marginal {
         ratio
     }
 
-    /// False, with the model's unknowns unchanged, if there is no factor or the block's draw is out of range.
-    fn move_jointly(&mut self, state: &mut [f64], rng: &mut Rng) -> bool {
+    fn start_at(&mut self, state: &[f64]) {
         self.program.load(state);
         self.gaussian.block.read(state);
         self.gaussian.is_factored = None;
         self.point.clear();
         self.point.extend(self.ids.iter().map(|&id| state[id as usize]));
         self.trial.clone_from(&self.point);
-        let (mut current, mut shifted) = (self.log_density_of_trial(), false);
+    }
+
+    /// Whether each coordinate can go far from where the trial left it, as a variance can if zero fits the data too.
+    fn long_tails(&mut self, state: &[f64], moments: &[(f64, f64)]) -> Vec<bool> {
+        self.start_at(state);
+        self.trial.iter_mut().zip(moments).for_each(|(value, moment)| *value = moment.0);
+        let least = self.log_density_of_trial() - LONG_TAIL.1;
+        let is_long = |(i, &(mean, sd)): (usize, &(f64, f64))| {
+            let is_long = [-LONG_TAIL.0, LONG_TAIL.0].into_iter().any(|distance| {
+                self.trial[i] = mean + distance * sd;
+                self.log_density_of_trial() > least
+            });
+            self.trial[i] = mean;
+            is_long
+        };
+        moments.iter().enumerate().map(is_long).collect()
+    }
+
+    fn tune(&mut self, state: &[f64]) {
+        let size = self.coordinate_count();
+        self.tuning.observe(self.ids[..size].iter().map(|&id| state[id as usize]));
+        if let Some(moments) = self.tuning.trial_moments(size) {
+            let long_tails = self.long_tails(state, &moments);
+            self.tuning.judge_trial(&long_tails);
+        }
+        let plain = self.other_cost + self.gaussian.cost() + self.flip_count() as f64 * self.move_cost();
+        self.tuning.refit(size, (plain, self.move_cost()));
+    }
+
+    /// False, with the model's unknowns unchanged, if there is no factor or the block's draw is out of range.
+    fn move_jointly(&mut self, state: &mut [f64], rng: &mut Rng) -> bool {
+        self.start_at(state);
+        let (mut current, mut has_moved) = (self.log_density_of_trial(), false);
         if !current.is_finite() {
             return false;
         }
         std::mem::swap(&mut self.kept, &mut self.gaussian.block.factor);
         // Taken in either order the moves are reversible, so refusing them all for a draw out of range is valid.
-        let (count, is_backward) = (self.flips.len() + self.tuning.tries as usize, draw::uniform(rng) < 0.5);
+        let flips = self.flip_count();
+        let (count, is_backward) = (flips + self.tuning.tries as usize, draw::uniform(rng) < 0.5);
         for turn in (0..count).map(|turn| if is_backward { count - 1 - turn } else { turn }) {
-            let kind = if turn < self.flips.len() { Move::Flip(turn) } else { Move::Shift };
+            let kind = match turn < flips {
+                true if flips == self.flips.len() => Move::Flip(turn),
+                true => Move::Flip((draw::uniform(rng) * self.flips.len() as f64) as usize),
+                false => Move::Shift,
+            };
             let ratio = self.propose(kind, rng);
             let proposed = self.log_density_of_trial();
             let is_accepted =
                 proposed.is_finite() && current - proposed - ratio.unwrap_or(0.0) < draw::exponential(rng);
-            if ratio.is_some() && !self.tuning.finished {
-                self.tuning.counts.0 += 1.0;
-                self.tuning.counts.1 += f64::from(is_accepted);
+            if ratio.is_some() {
+                self.tuning.count(is_accepted);
             }
             if is_accepted {
-                (current, shifted) = (proposed, shifted || matches!(kind, Move::Shift));
+                (current, has_moved) = (proposed, true);
                 std::mem::swap(&mut self.point, &mut self.trial);
                 std::mem::swap(&mut self.kept, &mut self.gaussian.block.factor);
             }
@@ -178,7 +181,8 @@ impl Marginal {
         let is_drawn = self.gaussian.block.draw(state, rng);
         if is_drawn {
             self.ids.iter().zip(&self.point).for_each(|(&id, &value)| state[id as usize] = value);
-            if shifted {
+            // Even a flip can move a scale, by moving the end of its range.
+            if has_moved {
                 self.chart.leave(state);
             }
         }
@@ -198,8 +202,7 @@ impl Kernel for Marginal {
             self.gaussian.step(state, rng, statistics);
         }
         if !self.tuning.finished {
-            let coordinates = &self.ids[..self.coordinate_count()];
-            self.tuning.observe(coordinates.iter().map(|&id| state[id as usize]));
+            self.tune(state);
         }
     }
 
@@ -208,7 +211,7 @@ impl Kernel for Marginal {
     }
 
     fn finish_adaptation(&mut self) {
-        (self.tuning.finished, self.tuning.draws) = (true, Vec::new());
+        self.tuning.finish();
     }
 
     fn save(&self) -> Vec<u8> {
@@ -216,11 +219,13 @@ impl Kernel for Marginal {
     }
 
     fn restore(&mut self, saved: &[u8], _: &[f64]) -> Option<()> {
-        let fits = |tuning: &Tuning| {
-            tuning.slow.iter().all(|&i| i < self.coordinate_count())
-                && (tuning.tries == 0 || tuning.proposal.size() == tuning.slow.len())
-        };
-        self.tuning = decode(saved).filter(fits)?;
+        self.tuning = decode(saved).filter(|tuning: &Tuning| tuning.fits(self.coordinate_count()))?;
         Some(())
+    }
+}
+
+impl Priced for Marginal {
+    fn cost(&self) -> f64 {
+        self.gaussian.cost() + (self.flip_count() + self.tuning.tries as usize) as f64 * self.move_cost()
     }
 }

@@ -41,9 +41,9 @@ impl Proposal {
         }
     }
 
-    /// A symmetric step.
+    /// A symmetric step, now and then a long one.
     pub fn walk(&self, point: &mut [f64], rng: &mut Rng) {
-        self.add_noise(point, 2.0 / (self.size() as f64).sqrt(), rng);
+        self.add_noise(point, 2.0 * (0.7 * draw::normal(rng)).exp() / (self.size() as f64).sqrt(), rng);
     }
 
     pub fn draw(&self, point: &mut [f64], rng: &mut Rng) {
@@ -59,12 +59,4 @@ impl Proposal {
         let stretch = 1.0 + dense::dot(&whitened, &whitened) / FREEDOM;
         -(volume * stretch.sqrt().powi(FREEDOM as i32 + self.size() as i32)).ln()
     }
-}
-
-/// The correlation of a series with itself one step later; 1 if it never moves.
-pub fn autocorrelation(series: impl Iterator<Item = f64> + Clone) -> f64 {
-    let mean = series.clone().sum::<f64>() / series.clone().count() as f64;
-    let squares: f64 = series.clone().map(|x| (x - mean).powi(2)).sum();
-    let jumps: f64 = series.clone().zip(series.skip(1)).map(|(a, b)| (a - b).powi(2)).sum();
-    if squares > 0.0 { 1.0 - 0.5 * jumps / squares } else { 1.0 }
 }

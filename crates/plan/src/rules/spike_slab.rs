@@ -1,0 +1,55 @@
+//! Finds indicators that switch a coefficient of a normal block on and off, or choose its prior.
+//!
+//! Summing them out leaves a posterior with a mode for each choice, so they are kept from `eliminate`, and flipped
+//! with the block integrated out (see `marginal`). A mixture's labels choose among shared means, and are no switches.
+
+use polya_graph::{Substitution, Term, UnknownId};
+
+use super::{Rule, gibbs};
+use crate::planner::{Block, Factor, Planner, Role};
+
+pub const RULE: Rule = Rule { name: "spike-slab", summary: "moves an indicator together with its coefficient" };
+
+/// Takes the switches from the open unknowns. `gibbs::apply` must then be given them.
+pub fn reserve(planner: &mut Planner) -> Vec<Block> {
+    let has_two_values = |&id: &UnknownId| {
+        let unknown = planner.network.unknowns()[id as usize];
+        unknown.discrete && unknown.upper - unknown.lower == 1.0 && planner.network.unknowns_of(unknown.site).len() == 1
+    };
+    let mut blocks = planner.blocks_of(planner.with_role(Role::Open).filter(has_two_values));
+    let is_summed = |factor: &Factor| planner.network.site(factor.site()).law == polya_graph::Law::Sum;
+    if blocks.is_empty() || !planner.allows(RULE.name) || planner.factors.iter().any(is_summed) {
+        return Vec::new();
+    }
+    let normal = gibbs::normal_unknowns(planner);
+    blocks.retain(|block| block.unknowns.len() <= normal.len() && is_switch(planner, block.unknowns[0], &normal));
+    blocks.iter().flat_map(|block| &block.unknowns).for_each(|&id| planner.roles[id as usize] = Role::Sampled);
+    blocks
+}
+
+fn is_switch(planner: &mut Planner, id: UnknownId, normal: &[UnknownId]) -> bool {
+    let (marks, indicator) = (planner.marks(&[id]), planner.network.unknowns()[id as usize]);
+    let mut children = planner.factors_of(&marks);
+    children.retain(|factor| factor.site() != indicator.site);
+    let network = &mut planner.network;
+    let defined: Vec<UnknownId> = children.iter().flat_map(|factor| network.unknowns_of(factor.site())).collect();
+    if defined.iter().any(|&child| network.unknowns()[child as usize].discrete) {
+        return false;
+    }
+    if defined.iter().any(|child| normal.binary_search(child).is_ok()) {
+        return true;
+    }
+    let terms: Vec<Term> = children.iter().flat_map(|factor| factor.terms(network)).collect();
+    let mut substitution = Substitution::new(marks.clone());
+    let [off, on] = [indicator.lower, indicator.upper].map(|value| {
+        substitution.clear();
+        substitution.set(network.graph.unknown(id), value.into());
+        let terms: Vec<Term> = terms.iter().map(|&term| substitution.apply(&mut network.graph, term)).collect();
+        network.graph.unknowns_of(&terms)
+    });
+    let is_switched = |id: &&UnknownId| off.binary_search(id).is_ok() != on.binary_search(id).is_ok();
+    let others = planner.factors.iter().filter(|&&factor| !planner.touches(factor, &marks));
+    let inputs: Vec<Term> = others.flat_map(|factor| planner.network.site(factor.site()).parameters).collect();
+    let shared = planner.network.graph.unknowns_of(&inputs);
+    normal.iter().filter(is_switched).any(|id| shared.binary_search(id).is_err())
+}
