@@ -21,6 +21,12 @@ impl Colour {
         Colour { unknowns, lockstep: Lockstep::new(conditionals, domains, coupled) }
     }
 
+    /// Says that the coupled part only rules values out, so that they can be drawn together and then checked.
+    pub fn constrained(mut self) -> Colour {
+        self.lockstep.is_constraint = true;
+        self
+    }
+
     /// Returns about how many operations it took.
     pub(crate) fn update(&mut self, state: &mut [f64], rng: &mut Rng) -> f64 {
         let lockstep = &mut self.lockstep;

@@ -56,6 +56,8 @@ pub struct Lockstep {
     pub adapting: bool,
     /// A count for the owner to read and reset.
     pub evaluations: u32,
+    /// Whether the coupling is a constraint, which adds nothing to the log density where it holds.
+    pub is_constraint: bool,
     domains: Vec<Domain>,
     coupled: bool,
     densities: Vec<f64>,
@@ -78,6 +80,7 @@ impl Lockstep {
             widths,
             adapting: true,
             evaluations: 0,
+            is_constraint: false,
             domains,
             coupled,
             densities,
@@ -89,6 +92,10 @@ impl Lockstep {
     /// Updates every value once. The domains must be all finite, or none.
     pub fn update(&mut self, rng: &mut Rng) {
         let count = self.values.len();
+        // Whether this draw fails does not depend on the current values, so the mixture of moves is valid.
+        if self.is_constraint && matches!(self.domains[0], Domain::Finite { .. }) && self.draw_unconstrained(rng) {
+            return;
+        }
         let turn = if self.coupled { 1 } else { count };
         for first in (0..count).step_by(turn) {
             match self.domains[first] {
@@ -96,6 +103,19 @@ impl Lockstep {
                 _ => self.slice(first..first + turn, rng),
             }
         }
+    }
+
+    /// Draws all the values at once. False, with none changed, if they break the constraint.
+    fn draw_unconstrained(&mut self, rng: &mut Rng) -> bool {
+        let count = self.values.len();
+        self.coupled = false;
+        self.enumerate(0..count, rng);
+        self.coupled = true;
+        let holds = self.evaluator.evaluate(&self.values)[count].is_finite();
+        if !holds {
+            self.values.iter_mut().zip(&self.searches).for_each(|(value, search)| *value = search.start);
+        }
+        holds
     }
 
     fn evaluate(&mut self, range: Range<usize>) {

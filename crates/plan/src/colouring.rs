@@ -1,6 +1,6 @@
 //! Sorts unknowns into colours whose members are independent given the rest, so that they can move in lockstep.
 
-use polya_graph::{Graph, Scopes, Sum, Term, UnknownId};
+use polya_graph::{Graph, Op, Scopes, Sum, Term, UnknownId};
 use polya_infer::{Colour, Domain};
 use polya_tile::{Evaluator, Program};
 use rustc_hash::FxHashMap;
@@ -33,6 +33,8 @@ pub fn colours(graph: &mut Graph, unknowns: &[(UnknownId, Domain)], parts: &[Ter
         members[colour_of[place]].push(place);
     }
     let shared = shared.take(graph);
+    let is_guard = |(_, part): (f64, Term)| matches!(graph.op(part), Some(Op::Unary(op)) if op.is_guard());
+    let is_constraint = !shared.is_constant() && graph.parts(shared).1.all(is_guard);
     let colour = |members: Vec<usize>| {
         let conditional = |&place: &usize| {
             let mut sum = Sum::default();
@@ -43,7 +45,8 @@ pub fn colours(graph: &mut Graph, unknowns: &[(UnknownId, Domain)], parts: &[Ter
         outputs.extend(Some(shared).filter(|shared| !shared.is_constant()));
         let (ids, domains): (Vec<UnknownId>, Vec<Domain>) = members.iter().map(|&place| unknowns[place]).unzip();
         let conditionals = Evaluator::new(Program::new(graph, &outputs, &ids));
-        Colour::new(ids, domains, conditionals, !shared.is_constant())
+        let colour = Colour::new(ids, domains, conditionals, !shared.is_constant());
+        if is_constraint { colour.constrained() } else { colour }
     };
     members.into_iter().map(colour).collect()
 }

@@ -14,7 +14,7 @@ use self::tuning::Tuning;
 use crate::{Chart, Gaussian, Kernel, Priced, Statistics, decode, encode};
 
 /// A tail is long if, the first many standard deviations out, the log density has fallen by less than the second.
-const LONG_TAIL: (f64, f64) = (8.0, 12.0);
+const LONG_TAIL: (f64, f64) = (8.0, 7.0);
 /// A sweep tries every indicator if they are no more than the first, or take no more operations than the second.
 const MOST_FLIPS: (usize, f64) = (12, 2e6);
 

@@ -5,6 +5,7 @@
 
 mod cases;
 mod dependence;
+mod determinant;
 mod tally;
 
 use polya_graph::{Binary, Graph, Op, Sum, Term, Unary, UnknownId};
@@ -168,7 +169,10 @@ impl Expander<'_> {
             (Op::Unary(op), &[inner]) if op == Unary::Log || op.is_guard() || op.exponent().is_some() => {
                 self.function(op, inner, scale).unwrap_or_else(|| self.add(term, scale, Term::ONE))
             }
-            _ => self.add(term, scale, Term::ONE),
+            _ => match self.factor_of_determinant(term) {
+                Some((weight, part)) => self.visit(part, scale.by(weight), depth + 1),
+                None => self.add(term, scale, Term::ONE),
+            },
         }
     }
 

@@ -14,7 +14,7 @@ pub const RULE: Rule =
     Rule { name: "marginal", summary: "moves the scales of a normal block with the block integrated out" };
 
 /// One proposal for more coordinates than this is seldom accepted.
-const MOST_COORDINATES: usize = 12;
+pub const MOST_COORDINATES: usize = 12;
 
 /// What a normal block's moves are made from.
 pub struct Setting<'a> {

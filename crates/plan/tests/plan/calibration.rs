@@ -158,6 +158,21 @@ cases! {
         without: &["eliminate"],
         ..PLAIN
     },
+    laplace_and_t_terms: Case {
+        rules: &["scale-mixture"],
+        model: "model { rate ~ dgamma(4, 3) for (j in 1:2) { b[j] ~ ddexp(0, rate) }
+            for (i in 1:5) { y[i] ~ dt(b[1] + b[2] * i, 1, 3) } }",
+        unknown: "rate,b",
+        ..PLAIN
+    },
+    product_of_blocks: Case {
+        rules: &["rescale"],
+        model: "model { tau ~ dgamma(3, 3) v ~ dnorm(0, 1) T(0, )
+            for (i in 1:4) { u[i] ~ dnorm(0, tau) y[i] ~ dnorm(u[i] * v, 4) } }",
+        unknown: "tau,v,u[1]",
+        without: &["marginal"],
+        ..PLAIN
+    },
     non_centred_effects: Case {
         rules: &["noncentre"],
         model: "model { sd ~ dunif(0, 2) m ~ dnorm(0, 1)

@@ -45,6 +45,11 @@ pub fn rules_for(model: &str, dump: &str, variable: &str) -> Vec<&'static str> {
         .collect()
 }
 
+/// The rule of each step of the plan.
+pub fn rules_without(model: &str, dump: &str, without: &[&str]) -> Vec<&'static str> {
+    plan_of(&compiled(model, data(dump)), without).steps().iter().map(|step| step.rule).collect()
+}
+
 pub struct Fit {
     pub names: Vec<String>,
     /// By element, then by chain.
@@ -185,13 +190,19 @@ pub fn assert_centred(what: &str, values: &[f64]) {
 /// likelihood's.
 #[track_caller]
 pub fn assert_invariant(model: &str, dump: &str, unknown: &str, observed: &[&str], without: &[&str], replicates: u64) {
+    assert_invariant_after(30, model, dump, unknown, observed, without, replicates);
+}
+
+/// As [`assert_invariant`], for moves that only a longer `warmup` turns on.
+#[track_caller]
+pub fn assert_invariant_after(warmup: usize, model: &str, dump: &str, unknown: &str, observed: &[&str], without: &[&str], replicates: u64) {
     let (mut joint, mut changes) = (Joint::new(model, dump, observed), BTreeMap::<_, Vec<f64>>::new());
     for replicate in 0..replicates {
         let (mut rng, without) = (rng(replicate, 99), &[without, &["scout"]].concat());
         let Replicate { plan, truth, names, true_values, mut recorder } = joint.draw(unknown, without, &mut rng);
         let mut chain = plan.chain(replicate, 1, &truth).unwrap();
         // Tuning comes from a run of its own, so that it is not fitted to the start.
-        (0..30).for_each(|_| _ = chain.step());
+        (0..warmup).for_each(|_| _ = chain.step());
         chain.finish_adaptation();
         chain.move_to(&truth);
         (0..3).for_each(|_| _ = chain.step());

@@ -1,8 +1,10 @@
 mod calibration;
 mod collapse;
+mod conjugate;
 mod elimination;
 mod fallbacks;
 mod fields;
+mod gaussian;
 mod generated;
 mod harness;
 mod hierarchies;

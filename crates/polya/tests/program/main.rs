@@ -3,6 +3,7 @@
 mod church;
 mod comparing;
 mod desk;
+mod normal_examples;
 mod predicting;
 mod resuming;
 mod running;

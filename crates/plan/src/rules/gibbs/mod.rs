@@ -7,6 +7,8 @@
 mod posterior;
 mod survey;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 use polya_graph::UnknownId;
 

@@ -120,7 +120,7 @@ impl Writer {
         let (unknown, precision) = new_weight(graph);
         let (square, variance) = (graph.power(rate, 2.0), graph.power(precision, -1.0));
         self.density.add_site(graph, &Site::of(Family::Normal, x, &[mean, precision]));
-        // Terms in the weight alone are left out, since only its own conditional moves it.
+        self.density.add(-2.0, graph.log(precision));
         self.density.add(1.0, graph.unary(Unary::Positive, rate));
         self.density.add(2.0, graph.log(rate));
         self.density.add(-0.5, graph.mul(square, variance));

@@ -16,7 +16,7 @@ const MOST_SLICED: usize = 4;
 const MOST_TRUNCATED: usize = 4;
 /// Operations that a factorisation may take for each entry of the design. The first is what a draw by NUTS costs; the
 /// second holds where blocks alternate anyway, so that joining relations gains less.
-const MOST_WORK: (f64, f64) = (1000.0, 10.0);
+const MOST_WORK: (f64, f64) = (400.0, 10.0);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -188,10 +188,16 @@ impl Survey {
         }
     }
 
-    /// Whether a normal block shares its component with another.
-    pub fn alternates(&self, block: usize) -> bool {
-        let is_other = |i: usize| matches!(self.kinds[i], Kind::Normal(_)) && self.kinds[i] != self.kinds[block];
-        self.members(self.components[block]).any(is_other)
+    /// The relations in the other normal blocks of an unknown's component.
+    pub fn partners(&self, unknown: UnknownId) -> Vec<&Block> {
+        let own = self.blocks.iter().position(|block| block.unknowns.binary_search(&unknown).is_ok());
+        let Some(own) = own else { return Vec::new() };
+        let is_other = |&i: &usize| matches!(self.kinds[i], Kind::Normal(_)) && self.kinds[i] != self.kinds[own];
+        self.members(self.components[own]).filter(is_other).map(|i| &self.blocks[i]).collect()
+    }
+
+    fn alternates(&self, block: usize) -> bool {
+        !self.partners(self.blocks[block].unknowns[0]).is_empty()
     }
 
     /// Pairs of relations that are taken, and drawn in different normal blocks of one component.

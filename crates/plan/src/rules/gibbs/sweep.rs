@@ -15,7 +15,7 @@ use crate::rules::{conjugate, marginal, rescale, single_site};
 const WARMUP: [u64; 3] = [100, 200, 500];
 /// Unknowns of each relation whose autocorrelation decides how often the sweep is repeated.
 const MOST_WATCHED: usize = 3;
-/// Integrating out one of several blocks that alternate gains little, and is tried only below this cost.
+/// Integrating out one of several large blocks that alternate gains little, and is tried only below this cost.
 const DEAREST_ALTERNATING: f64 = 50_000.0;
 /// A block of fewer unknowns hardly holds back a conjugate scale of its data.
 const FEWEST_THAT_SLOW: usize = 16;
@@ -100,17 +100,20 @@ impl<'a> Assembly<'a> {
             self.warmup = WARMUP[2];
             return self.kernels.push(Box::new(kernel));
         }
-        let own = self.survey.blocks.iter().position(|block| unknowns.binary_search(&block.unknowns[0]).is_ok());
-        let alternates = own.is_some_and(|block| self.survey.alternates(block));
-        self.warmup = self.warmup.max(WARMUP[usize::from(alternates)]);
-        let scales = if alternates && kernel.cost() > DEAREST_ALTERNATING { Vec::new() } else { self.scales(unknowns) };
+        let partners = self.survey.partners(unknowns[0]);
+        self.warmup = self.warmup.max(WARMUP[usize::from(!partners.is_empty())]);
+        let has_large_partner = partners.iter().any(|block| block.unknowns.len() > marginal::MOST_COORDINATES);
+        let is_dear = has_large_partner && kernel.cost() > DEAREST_ALTERNATING;
+        let scales = if is_dear { Vec::new() } else { self.scales(unknowns, partners) };
         let other_cost = self.draw_cost + self.kernels.iter().map(|kernel| kernel.cost()).sum::<f64>();
         let setting = marginal::Setting { total: self.total, scales: &scales, switches: self.switches, other_cost };
         self.kernels.push(marginal::kernel(self.planner, kernel, &coefficients, setting));
     }
 
-    /// The blocks that are not normal, if a normal block of these unknowns could hold any of them back.
-    fn scales(&self, unknowns: &[UnknownId]) -> Vec<&'a Block> {
+    /// The blocks that a normal block of these unknowns could hold back. Smaller `partners` count, as an
+    /// autoregression's coefficient does beside its states.
+    fn scales(&self, unknowns: &[UnknownId], mut partners: Vec<&'a Block>) -> Vec<&'a Block> {
+        partners.retain(|block| block.unknowns.len() < unknowns.len());
         let scales = self.survey.with_fate(true).filter(|entry| !matches!(entry.1, Kind::Normal(_)));
         let scales: Vec<(&Block, &Kind)> = scales.collect();
         let network = &self.planner.network;
@@ -121,7 +124,7 @@ impl<'a> Assembly<'a> {
         };
         let may_be_slow =
             unknowns.len() >= FEWEST_THAT_SLOW || scales.iter().any(|entry| *entry.1 == Kind::Other) || governs();
-        scales.into_iter().map(|entry| entry.0).filter(|_| may_be_slow).collect()
+        scales.into_iter().map(|entry| entry.0).filter(|_| may_be_slow).chain(partners).collect()
     }
 
     fn add_rescalings(&mut self) {
