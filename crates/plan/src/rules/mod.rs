@@ -14,8 +14,8 @@ mod marginal;
 mod noncentre;
 mod nuts;
 mod predictive;
-mod scan;
 mod rescale;
+mod scan;
 mod single_site;
 mod spike_slab;
 

@@ -135,14 +135,16 @@ fn dirichlet_and_wishart_draws_are_left_invariant() {
 
 #[test]
 fn a_multiple_of_a_precision_matrix_is_conjugate() {
-    let (model, data) = ("model { x ~ dgamma(3, 2)  y[1:2] ~ dmnorm(c(0, 0), x * R[, ]) }", format!("{SCALE}\ny <- c(1, 2)"));
+    let (model, data) =
+        ("model { x ~ dgamma(3, 2)  y[1:2] ~ dmnorm(c(0, 0), x * R[, ]) }", format!("{SCALE}\ny <- c(1, 2)"));
     assert_conjugate(model, &data, "x");
     fit(model, &data, "x", &[], 4000).assert_mean("x", 4.0 / 6.0);
 }
 
 #[test]
 fn every_spelling_of_a_stochastic_index_is_conjugate() {
-    let choices = ["CHOICE[z[i] + 1]", "z[i] * CHOICE[2] + (1 - z[i]) * CHOICE[1]", "ifelse(z[i] == 1, CHOICE[2], CHOICE[1])"];
+    let choices =
+        ["CHOICE[z[i] + 1]", "z[i] * CHOICE[2] + (1 - z[i]) * CHOICE[1]", "ifelse(z[i] == 1, CHOICE[2], CHOICE[1])"];
     for choice in choices {
         let [mean, precision] = ["mu", "tau"].map(|name| choice.replace("CHOICE", name));
         let model = format!(

@@ -1,7 +1,9 @@
 //! Normal blocks, and the moves that go with them.
 
 use crate::conjugate::mean_on;
-use crate::harness::{assert_invariant, assert_invariant_after, assert_same_without, dump, fit, rules_for, rules_without};
+use crate::harness::{
+    assert_invariant, assert_invariant_after, assert_same_without, dump, fit, rules_for, rules_without,
+};
 
 const LINE: &str = "x <- c(1, 2, 3, 4, 5, 6)\ny <- c(1.2, 1.9, 3.4, 3.7, 7.5, 6.1)";
 
@@ -54,7 +56,8 @@ fn spellings_and_orders_keep_the_block() {
         "y[i] ~ dlnorm(sum(b[] * c(1, x[i])), (1 / s)^2)",
     ];
     for mean in means {
-        let parts = [&format!("for (i in 1:6) {{ {mean} }}")[..], "s ~ dunif(0, 9)", "for (j in 1:2) { b[j] ~ dnorm(0, 1) }"];
+        let parts =
+            [&format!("for (i in 1:6) {{ {mean} }}")[..], "s ~ dunif(0, 9)", "for (j in 1:2) { b[j] ~ dnorm(0, 1) }"];
         for order in [[0, 1, 2], [2, 1, 0]] {
             let model = format!("model {{ {} }}", order.map(|place| parts[place]).join("\n"));
             assert_eq!(rules_without(&model, LINE, &[]), ["conjugate", "gaussian"], "{model}");
@@ -175,7 +178,11 @@ fn a_wishart_hierarchy_and_a_curve_are_the_same_without_marginal_moves() {
     }";
     let data = format!("{LINE}\ngroup <- c(1, 2, 3, 1, 2, 3)\nR <- matrix(c(1, 0, 0, 0.1), 2)");
     assert_same_without("marginal", hierarchy, &data, "Omega,b[1,2]", 3000);
-    let curve = regression("dnorm(0, 0.01)", "dnorm(b[1] + b[2] * pow(g, x[i]), tau)").replacen('{', "{ g ~ dunif(0.3, 0.9)", 1);
+    let curve = regression("dnorm(0, 0.01)", "dnorm(b[1] + b[2] * pow(g, x[i]), tau)").replacen(
+        '{',
+        "{ g ~ dunif(0.3, 0.9)",
+        1,
+    );
     assert_same_without("marginal", &curve, LINE, "g,b,tau", 6000);
 }
 
@@ -216,7 +223,11 @@ fn an_indicator_has_its_exact_posterior_probability() {
     ];
     for spelling in spellings {
         let model = format!("model {{ on ~ dbern(0.2)  {spelling}  for (i in 1:3) {{ y[i] ~ dnorm(m, 1) }} }}");
-        assert!(rules_for(&model, data, "on").contains(&"spike-slab"), "{spelling}: {:?}", rules_without(&model, data, &[]));
+        assert!(
+            rules_for(&model, data, "on").contains(&"spike-slab"),
+            "{spelling}: {:?}",
+            rules_without(&model, data, &[])
+        );
         fit(&model, data, "on", &[], 4000).assert_mean("on", 1.0 / (1.0 + odds(10.0 + 1.0 / 3.0)));
     }
 }

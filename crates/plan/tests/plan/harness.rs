@@ -195,7 +195,15 @@ pub fn assert_invariant(model: &str, dump: &str, unknown: &str, observed: &[&str
 
 /// As [`assert_invariant`], for moves that only a longer `warmup` turns on.
 #[track_caller]
-pub fn assert_invariant_after(warmup: usize, model: &str, dump: &str, unknown: &str, observed: &[&str], without: &[&str], replicates: u64) {
+pub fn assert_invariant_after(
+    warmup: usize,
+    model: &str,
+    dump: &str,
+    unknown: &str,
+    observed: &[&str],
+    without: &[&str],
+    replicates: u64,
+) {
     let (mut joint, mut changes) = (Joint::new(model, dump, observed), BTreeMap::<_, Vec<f64>>::new());
     for replicate in 0..replicates {
         let (mut rng, without) = (rng(replicate, 99), &[without, &["scout"]].concat());

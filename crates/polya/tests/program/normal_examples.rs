@@ -28,7 +28,10 @@ fn normal() {
 
 #[test]
 fn linear_regression() {
-    let fit = run("linear-regression", "model.bug --data plots.csv --monitor base,per.rain,per.nitrogen,sigma,harvest[39:40]");
+    let fit = run(
+        "linear-regression",
+        "model.bug --data plots.csv --monitor base,per.rain,per.nitrogen,sigma,harvest[39:40]",
+    );
     assert_recovers(&fit, &[("base", 1.5), ("per.rain", 0.006), ("per.nitrogen", 0.02), ("sigma", 0.5)]);
     assert!(figure(&fit, "harvest[40]", "sd") > figure(&fit, "sigma", "mean"));
 }
