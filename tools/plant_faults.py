@@ -42,7 +42,7 @@ FAULTS = [
     ),
     Fault(
         "the Hastings term of an independence proposal is missing",
-        "crates/infer/src/marginal.rs",
+        "crates/infer/src/marginal/mod.rs",
         "Some(before - proposal.log_density(&moved))",
         "Some(0.0)",
         "marginal_scale",
