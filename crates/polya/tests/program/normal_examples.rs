@@ -2,14 +2,11 @@
 
 use serde_json::Value;
 
-use crate::desk::{Desk, element, figure, in_repository};
+use crate::desk::{Desk, element, figure};
 
 /// Runs `polya run` with these arguments beside a copy of the example's files.
 fn run(example: &str, arguments: &str) -> Value {
-    let desk = Desk::with(&[]);
-    for entry in std::fs::read_dir(in_repository("examples").join(example)).unwrap().map(Result::unwrap) {
-        desk.write(entry.file_name().to_str().unwrap(), std::fs::read(entry.path()).unwrap());
-    }
+    let desk = Desk::copy_of(&format!("examples/{example}"));
     desk.json(&format!("run {arguments} --seed 1 --threads 1"))
 }
 
@@ -60,7 +57,8 @@ fn factorization() {
     let arguments = "model.bug --data ratings.csv --data held-out.csv --monitor sigma,held.out.error,tau.u";
     let [one, two] = [1, 2].map(|rank| run("factorization", &format!("{arguments} --set rank={rank}")));
     assert_recovers(&two, &[("sigma", 0.5), ("tau.u", 1.0)]);
-    assert!(figure(&two, "held.out.error", "mean") < 0.8 && figure(&one, "held.out.error", "mean") > 1.0);
+    let (error, spread) = (figure(&two, "held.out.error", "mean"), figure(&two, "held.out.error", "sd"));
+    assert!(error < 0.8 && figure(&one, "held.out.error", "mean") > error + 2.0 * spread);
 }
 
 #[test]
