@@ -14,7 +14,7 @@ use crate::{Fit, Model, Result, Status, Warning, WarningKind};
 const PLOTTED_DRAWS: usize = 20_000;
 const REPLICATES: usize = 200;
 const CHECKED_VARIABLES: usize = 8;
-/// Of a longer variable, evenly spaced observations are checked.
+/// Of a longer variable, about this many observations are checked.
 const CHECKED_VALUES: usize = 5_000;
 
 fn graph(model: &Model) -> ModelGraph {
@@ -97,7 +97,10 @@ impl Fit {
         for (variable, sites) in sites.into_iter().take(CHECKED_VARIABLES) {
             let network = plan.network();
             let values: usize = sites.iter().map(|&id| network.graph.length(network.site(id).value)).sum();
-            let sites: Vec<SiteId> = sites.into_iter().step_by(values.div_ceil(CHECKED_VALUES)).collect();
+            // Every nth row could be every first visit; multiples of the golden ratio follow no design.
+            let share = CHECKED_VALUES as f64 / values as f64;
+            let is_checked = |&(at, _): &(usize, SiteId)| (at as f64 * 0.618_033_988_749_895).fract() < share;
+            let sites: Vec<SiteId> = sites.into_iter().enumerate().filter(is_checked).map(|(_, id)| id).collect();
             let given: Vec<_> = sites.iter().map(|&id| network.site(id).value).collect();
             let observed = given.into_iter().flat_map(|value| plan.graph_mut().elements(value));
             let observed: Vec<f64> = observed.map(|term| term.value()).collect();

@@ -74,6 +74,8 @@ impl<'a> Restater<'a> {
             cells.into_iter().for_each(|at| array.values[at] = f64::NAN);
             array.labels = self.old.get(name).and_then(|old| old.labels.clone());
             self.new.insert(name, array);
+            // Censored values were unknowns of the fit, and must be drawn again with the others.
+            self.result.replaced.extend(is_replicating.then(|| name.to_owned()));
             self.result.notes.push(if is_replicating {
                 format!("there are no new rows, so `{name}` is drawn again for those of the fit")
             } else {

@@ -123,9 +123,10 @@ impl Forecast {
             ));
         }
         warnings.extend(restated.warnings.iter().map(|message| Warning::new(WarningKind::Other, message, "")));
+        let responses: Vec<bool> = relations.variables.iter().map(|of| is_response(fit, &of.name)).collect();
         let is_vague = |&&id: &&UnknownId| {
             let unknown = &unknowns[id as usize];
-            unknown.is_vague && !is_response(fit, &relations.variables[unknown.variable].name)
+            unknown.is_vague && !responses[unknown.variable]
         };
         warnings.extend(list(&mut conditional.drawn.iter().filter(is_vague)).map(|names| {
             let message = format!("the fit says nothing of {names}: there is no hierarchy, only a fixed prior");

@@ -146,6 +146,25 @@ fn a_class_is_predicted_from_its_features() {
 }
 
 #[test]
+fn a_new_group_follows_the_responses_that_it_is_given() {
+    let model = "model { for (i in 1:length(y)) { y[i] ~ dnorm(u[clinic[i]], 4) }
+                 for (j in 1:max(clinic)) { u[j] ~ dnorm(0, 1) } }";
+    let (desk, _) = fitted(model, CLINICS);
+    let predicted = predict(&desk, "new.csv", "clinic,y\nAyr,2\nAyr,NA\n", "--given y");
+    assert_mean(&predicted, "y[2]", 1.6);
+    assert_sd(&predicted, "y[2]", 0.45f64.sqrt());
+    assert_eq!(predicted["warnings"][0]["kind"], "approximation");
+    assert_mean(&desk.json("predict fit --data new.csv"), "y[2]", 0.0);
+}
+
+#[test]
+fn a_censored_time_is_replicated_without_its_bound() {
+    let model = "model { for (i in 1:length(t)) { late[i] ~ dinterval(t[i], 5)  t[i] ~ dexp(1) } }";
+    let (desk, _) = fitted(model, ("d.csv", "late,t\n0,1\n1,NA\n"));
+    assert_mean(&desk.json("predict fit --data d.csv"), "t[2]", 1.0);
+}
+
+#[test]
 fn a_transformed_response_is_predicted_on_its_own_scale() {
     let model =
         "model { for (i in 1:N) { z[i] <- 10 * y[i]  z[i] ~ dnorm(10 + b * x[i], 1.0E6) }  b ~ dnorm(0, 1.0E-4) }";

@@ -20,7 +20,7 @@ const LINEAR: &str = "for (i in 1:8) { y[i] ~ dnorm(a + u[g[i]], tau) }  for (j 
                       a ~ dnorm(0, 0.1)  tau ~ dgamma(1, 1)  t ~ dgamma(1, 1)";
 
 /// For each kind of kernel: words of its plan, a model, and options.
-const KINDS: [(&str, &str, &str); 11] = [
+const KINDS: &[(&str, &str, &str)] = &[
     (
         "[conjugate]",
         "for (i in 1:8) { late[i] ~ dpois(r) }  r ~ dgamma(1, b)  b ~ dgamma(2, 1)",
@@ -43,7 +43,21 @@ const KINDS: [(&str, &str, &str); 11] = [
         "for (i in 1:8) { late[i] ~ dinterval(t[i], 1)  t[i] ~ dweib(2, r) }  r ~ dexp(1)",
         "--monitor r,t",
     ),
-    ("sum", "total ~ dsum(a, b)  a ~ dpois(r)  b ~ dpois(3)  r ~ dgamma(2, 1)", ""),
+    (
+        "[logistic-normal]",
+        "for (i in 1:8) { z[i] ~ dcat(softmax(eta[g[i], ]))  w[i] ~ dcat(phi[z[i], ]) }
+         for (k in 1:2) { phi[k, 1:3] ~ ddirch(c(1, 1, 1))  for (d in 1:3) { eta[d, k] ~ dnorm(0, 1) } }",
+        "--without eliminate",
+    ),
+    ("[integrate]", "for (i in 1:8) { late[i] ~ dpois(r[i])  r[i] ~ dgamma(2, b) }  b ~ dgamma(2, 1)", ""),
+    // Heavy tails and a switch, by whichever rules take them.
+    (
+        "tau",
+        "for (i in 1:8) { y[i] ~ dt(a + on * b * g[i], tau, 4) }
+         on ~ dbern(0.5)  a ~ dnorm(0, 0.1)  b ~ dnorm(0, 1)  tau ~ dgamma(1, 1)",
+        "--without nuts",
+    ),
+    ("[exchange]", "total ~ dsum(a, b)  a ~ dpois(r)  b ~ dpois(3)  r ~ dgamma(2, 1)", ""),
     (
         "[field]",
         "w[1:8] ~ dfield(3) { for (t in 2:8) { score same * equals(w[t - 1], w[t]) } }  same ~ dnorm(0, 1)",
