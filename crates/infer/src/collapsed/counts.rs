@@ -18,11 +18,14 @@ pub struct Counts {
     /// Of each vector's cells.
     pub totals: Vec<i32>,
     pub total_weights: Vec<f64>,
+    /// Whether some weights are initial values, and not the scheme's.
+    pub is_pinned: bool,
 }
 
 impl Counts {
     /// Starts afresh from the labels in `state`.
     pub fn recount(&mut self, scheme: &Scheme, state: &[f64]) {
+        self.is_pinned = false;
         self.labels.clear();
         self.labels.extend(scheme.labels.iter().map(|label| state[label.id as usize] as u32 - label.least));
         (self.cells, self.weights) = (vec![0; scheme.cells], vec![0.0; scheme.cells]);

@@ -75,6 +75,7 @@ impl CollapsedGibbs {
                 place.cells().zip(shares).for_each(|(cell, share)| self.counts.weights[cell] = PINNING * share);
             }
         }
+        self.counts.is_pinned = true;
         self.counts.add_up_weights(&self.scheme, |_| true);
         self.sweep(rng);
         self.store(state);

@@ -101,7 +101,8 @@ fn sweep_blocks(blocks: usize, run: &Run, counts: &mut Counts, rng: &mut Rng) {
     masks[width] = 0.0;
     let (mut factors, mut sums) = (vec![Block::default(); blocks], vec![Block::default(); blocks]);
     let (rows, factors, sums) = (&mut rows[..width], &mut factors[..blocks], &mut sums[..blocks]);
-    let shared_prior = run.is_symmetric.then(|| &weights[run.tokens[0].word as usize..][..width]);
+    let shared_prior =
+        (run.is_symmetric && !counts.is_pinned).then(|| &weights[run.tokens[0].word as usize..][..width]);
     for tokens in run.tokens.chunk_by(|a, b| a.own == b.own) {
         let own = tokens[0].own as usize..tokens[0].own as usize + width;
         let own_prior = &weights[own.clone()];

@@ -229,9 +229,10 @@ cases! {
         model: "model { W ~ dwish(R, 6) for (k in 1:2) { m[k] ~ dnorm(0, 2) }
             for (k in 1:3) { for (v in 1:3) { a[k, v] <- 0.5 + 6 * (k == v) } phi[k, 1:3] ~ ddirch(a[k, ]) }
             for (d in 1:3) { eta[d, 1:2] ~ dmnorm(m, W) eta[d, 3] <- 0
-                for (j in 1:5) { z[d, j] ~ dcat(softmax(eta[d, ])) y[d, j] ~ dcat(phi[z[d, j], ]) } } }",
+                for (j in 1:5) { z[d, j] ~ dcat(softmax(eta[d, ])) y[d, j] ~ dcat(phi[z[d, j], ])
+                    chance[d, j] <- inprod(softmax(eta[d, ]), phi[, y[d, j]]) } } likelihood <- sum(log(chance)) }",
         data: "R <- structure(c(5, 2, 2, 5), .Dim = c(2, 2))",
-        unknown: "W[1,1:2],m[1],eta[1,1:2],phi[1,1]",
+        unknown: "W[1,1:2],m[1],eta[1,1:2],phi[1,1],likelihood",
         without: &["eliminate"],
         ..PLAIN
     },

@@ -1,6 +1,6 @@
 //! Topic models: Dirichlet vectors integrated out, and logistic-normal proportions.
 
-use crate::harness::{assert_invariant, assert_same_without, fit, rules_for};
+use crate::harness::{assert_invariant, assert_same_without, compiled, data, dump, fit, plan_of, rules_for};
 
 /// Three topics over 36 words, which is enough probabilities to be worth collapsing.
 const TOPICS: &str =
@@ -58,6 +58,20 @@ fn two_tokens_share_a_topic_with_the_exact_probability() {
         let (equal, unequal) = (1.3 * 1.5 / 31.0, f64::from(topics - 1) * 0.3 * 0.5 / 30.0);
         fit.assert_mean("same", equal / (equal + unequal));
         fit.assert_mean("z[1]", f64::from(topics + 1) / 2.0);
+    }
+}
+
+#[test]
+fn initial_topics_choose_the_first_labels() {
+    let text = "model { theta ~ ddirch(rep(1, 2)) for (k in 1:2) { phi[k, 1:2] ~ ddirch(rep(0.1, 2)) }
+        for (n in 1:40) { w[n] ~ dcat(phi[z[n], ]) z[n] ~ dcat(theta) } }";
+    let compiled = compiled(text, data(&dump("w", (0..40).map(|n| f64::from(1 + n % 2)))));
+    let (model, network) = (&compiled.model, &compiled.trace.network);
+    let id = |name: &str| (0..).find(|&id| model.unknown_name(network, id) == name).unwrap();
+    let shares = [("phi[1,1]", 1e-9), ("phi[1,2]", 1.0 - 1e-9), ("phi[2,1]", 1.0 - 1e-9), ("phi[2,2]", 1e-9)];
+    let chain = plan_of(&compiled, &["eliminate"]).chain(1, 0, &shares.map(|(name, share)| (id(name), share))).unwrap();
+    for n in 1..=40 {
+        assert_eq!(chain.values()[id(&format!("z[{n}]")) as usize], f64::from(1 + n % 2));
     }
 }
 
