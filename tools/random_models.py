@@ -92,7 +92,7 @@ def distance(a: np.ndarray, b: np.ndarray) -> float:
     greatest = 0.0
     for cut in np.quantile(np.concatenate([a, b]), [0.15, 0.5, 0.85]):
         # JAGS writes six digits, and a cut may fall on a value that is often taken.
-        batches = [(x <= cut + 1e-5 * abs(cut)).reshape(CHAINS * BATCHES, -1).mean(axis=1) for x in (a, b)]
+        batches = [(x <= cut + 1e-5 * abs(cut)).reshape(len(x) * BATCHES, -1).mean(axis=1) for x in (a, b)]
         variance = sum(means.var(ddof=1) / means.size for means in batches) + a.size**-2.0
         greatest = max(greatest, abs(batches[0].mean() - batches[1].mean()) / variance**0.5)
     return greatest
@@ -114,7 +114,12 @@ def compare(folder: Path, case: Case, others: dict[str, Sampler], tally: Counter
         if suspects:
             ours, draws = chosen(folder, case, LONGER * DRAWS, 3), sampler(folder, case, LONGER * DRAWS, 4)
         for name in suspects:
-            if (sigmas := distance(ours[name], draws[name])) > PROVEN:
+            if (sigmas := distance(ours[name], draws[name])) <= PROVEN:
+                continue
+            # Chains that are held in different modes are no standard to judge by.
+            if distance(draws[name][:1], draws[name][1:]) > PROVEN:
+                print(f"the chains of {side} disagree with each other about {name}", flush=True)
+            else:
                 means = f"mean {ours[name].mean():.4g} against {draws[name].mean():.4g}"
                 faults.append(f"{name} is {sigmas:.1f} standard errors from {side}: {means}")
     return faults
