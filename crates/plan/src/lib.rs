@@ -22,5 +22,5 @@ pub use fault::Fault;
 pub use plan::{Plan, Step, plan, plan_with};
 pub use polya_infer::{Chain, ForeignState, Statistics};
 pub use recorder::{Recorder, Simulator};
-pub use rules::field::PSEUDO_LIKELIHOOD;
+pub use rules::field::{PSEUDO_LIKELIHOOD, WIDE_FIELD};
 pub use rules::{RULES, Rule};

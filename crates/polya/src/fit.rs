@@ -203,6 +203,11 @@ impl Fit {
         if self.uses_pseudo_likelihood() {
             summary.warnings.insert(0, crate::optimize::pseudo_likelihood());
         }
+        if self.manifest.plan.iter().any(|method| method.rule == polya_plan::WIDE_FIELD) {
+            let note = "a field is too wide to draw exactly, so its labels are approximate, by Gibbs sampling; \
+                        with strong scores, check that the chains agree";
+            summary.notes.push(note.into());
+        }
         summary.notes.extend_from_slice(&self.manifest.notes);
         Ok(summary)
     }

@@ -158,13 +158,17 @@ impl Climber {
             Stop::Converged => 3.0 * FAR,
             _ => FAR,
         };
-        let is_far = |&at: &usize| (stop == Stop::Unbounded || self.is_transformed(at)) && position[at].abs() > far;
-        let mut candidates: Vec<usize> = (0..position.len()).filter(is_far).collect();
-        if !candidates.is_empty() && stop != Stop::Unbounded {
-            let mut gradient = vec![0.0; position.len()];
-            self.objective.log_density_gradient(position, &mut gradient);
-            candidates.retain(|&at| gradient[at] * position[at].signum() > 1e-3);
+        let is_far = |&at: &usize| self.is_transformed(at) && position[at].abs() > far;
+        let candidates: Vec<usize> = (0..position.len()).filter(is_far).collect();
+        if candidates.is_empty() && stop != Stop::Unbounded {
+            return None;
         }
-        candidates.into_iter().max_by(|&a, &b| position[a].abs().total_cmp(&position[b].abs()))
+        let mut gradient = vec![0.0; position.len()];
+        self.objective.log_density_gradient(position, &mut gradient);
+        let rising = candidates.into_iter().filter(|&at| gradient[at] * position[at].signum() > 1e-3);
+        let farthest = rising.max_by(|&a, &b| position[a].abs().total_cmp(&position[b].abs()));
+        // The line along which no top was found may have begun anywhere.
+        let steepest = (0..position.len()).max_by(|&a, &b| gradient[a].abs().total_cmp(&gradient[b].abs()));
+        farthest.or(steepest.filter(|_| stop == Stop::Unbounded))
     }
 }

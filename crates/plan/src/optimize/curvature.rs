@@ -2,22 +2,23 @@
 //!
 //! Coordinates that rest on a kink or at the end of a range are held where they are.
 
-use polya_graph::{Term, UnknownId};
-use polya_math::dense;
+use std::ops::Range;
+
+use polya_graph::{Origin, Term, UnknownId};
 use polya_numeric::Target;
-use polya_numeric::optimize::hessian;
 
 use super::Finding;
+use super::around::Around;
 use super::climber::{Climber, FAR, Summit};
 use crate::planner::{Planner, Role, evaluator};
 
 const MOST_COORDINATES: usize = 2_000;
 /// The most operations spent on one gradient for each coordinate.
 const MOST_COST: f64 = 5e9;
-/// Differences cannot tell a smaller pivot of the Hessian, scaled to a unit diagonal, from zero.
-const LEAST_PIVOT: f64 = 1e-4;
 /// The step of the delta method's differences, in standard errors and at most in coordinates.
 const STEP: f64 = 1e-4;
+/// One standard error from the mode, the log density should have fallen by about a half.
+const USUAL_FALL: Range<f64> = 0.01..1e3;
 
 /// Fills in the standard errors of those `terms` that have one.
 pub fn errors(
@@ -43,11 +44,43 @@ pub fn errors(
     ends.dedup();
     findings.extend((!ends.is_empty()).then_some(Finding::Boundary(ends)));
     let free: Vec<usize> = (0..is_free.len()).filter(|&coordinate| is_free[coordinate]).collect();
-    match directions(climber, &summit.position, &free) {
-        Ok(directions) => spread(climber, planner, summit, (&free, &directions), terms, errors),
+    let directions = Around::new(&mut climber.objective, &summit.position, &free).directions();
+    match directions {
         Err(at) => findings.push(Finding::Flat(climber.origin(&planner.network, free[at]))),
+        Ok(directions) => match doubt(climber, &summit.position, &free, &directions) {
+            Some((at, finding)) => findings.push(finding(climber.origin(&planner.network, free[at]))),
+            None => spread(climber, planner, summit, (&free, &directions), terms, errors),
+        },
     }
     findings
+}
+
+type Doubt = fn(Origin) -> Finding;
+
+/// A direction along which the curvature does not describe the density a standard error away.
+fn doubt(climber: &mut Climber, position: &[f64], free: &[usize], directions: &[f64]) -> Option<(usize, Doubt)> {
+    let is_transformed: Vec<bool> = free.iter().map(|&at| climber.is_transformed(at)).collect();
+    let (mut around, mut gradient) = (Around::new(&mut climber.objective, position, free), vec![0.0; free.len()]);
+    let top = around.at(&vec![0.0; free.len()], &mut gradient);
+    directions.chunks(free.len().max(1)).enumerate().find_map(|(at, direction)| {
+        let mut falls = |length: f64| {
+            [length, -length].map(|length| {
+                top - around.at(&direction.iter().map(|change| length * change).collect::<Vec<_>>(), &mut gradient)
+            })
+        };
+        let is_level = |fall: f64| fall < USUAL_FALL.start;
+        let finding: Doubt = match falls(1.0) {
+            // At a corner the curvature is huge, and the errors far too small.
+            [a, b] if is_level(a) && is_level(b) && !falls(1e4).into_iter().any(is_level) => Finding::Corner,
+            [a, b] if is_level(a) && is_level(b) => Finding::Flat,
+            // A plateau, as under separation. But a log or a logit levels off however well its unknown is pinned.
+            [a, b] if (is_level(a) || is_level(b)) && !is_transformed[at] => Finding::Flat,
+            // A ridge that bends has no curvature along it, and the errors are far too large.
+            [a, b] if a > USUAL_FALL.end && b > USUAL_FALL.end && a.min(b).is_finite() => Finding::Flat,
+            _ => return None,
+        };
+        Some((at, finding))
+    })
 }
 
 /// The constrained coordinates that are far out, and could go further at no cost.
@@ -63,34 +96,6 @@ fn at_ends(climber: &mut Climber, position: &[f64]) -> Vec<usize> {
         }
     };
     (0..position.len()).filter(is_at_end).collect()
-}
-
-/// Columns whose outer products add up to the covariance of the free coordinates; or one of those that is not pinned.
-fn directions(climber: &mut Climber, position: &[f64], free: &[usize]) -> Result<Vec<f64>, usize> {
-    let (mut whole, mut slopes, size) = (position.to_vec(), vec![0.0; position.len()], free.len());
-    let mut restricted = |moved: &[f64], gradient: &mut [f64]| {
-        free.iter().zip(moved).for_each(|(&at, &value)| whole[at] = value);
-        let value = climber.objective.log_density_gradient(&whole, &mut slopes);
-        free.iter().zip(gradient).for_each(|(&at, slope)| *slope = slopes[at]);
-        value
-    };
-    let mut matrix = hessian(&mut restricted, &free.iter().map(|&at| position[at]).collect::<Vec<f64>>())?;
-    let scales: Vec<f64> = (0..size).map(|at| (-matrix[at * (size + 1)]).sqrt().recip()).collect();
-    if let Some(at) = scales.iter().position(|scale| !scale.is_normal()) {
-        return Err(at);
-    }
-    matrix.iter_mut().enumerate().for_each(|(cell, entry)| *entry *= -scales[cell / size] * scales[cell % size]);
-    dense::cholesky(&mut matrix, size);
-    if let Some(at) = (0..size).position(|at| !(LEAST_PIVOT..2.0).contains(&matrix[at * (size + 1)])) {
-        return Err(at);
-    }
-    let mut columns = vec![0.0; size * size];
-    for (at, column) in columns.chunks_mut(size.max(1)).enumerate() {
-        column[at] = 1.0;
-        dense::solve_lower_transposed(&matrix, size, column);
-        column.iter_mut().zip(&scales).for_each(|(entry, scale)| *entry *= scale);
-    }
-    Ok(columns)
 }
 
 fn spread(

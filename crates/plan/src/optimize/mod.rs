@@ -3,6 +3,7 @@
 //! Discrete unknowns are summed out, the continuous ones climb the density that is left, and the discrete ones are then
 //! decoded jointly. Those too widely linked to sum take turns with the climb, by local search.
 
+mod around;
 mod climber;
 mod curvature;
 mod objective;
@@ -12,6 +13,7 @@ use std::ops::ControlFlow;
 use polya_graph::{Law, Network, Origin, Term, UnknownId};
 use polya_infer::Choice;
 pub use polya_numeric::optimize::{Progress, Stop};
+use rustc_hash::FxHashSet;
 
 use self::climber::{Climber, Summit};
 use crate::planner::{Planner, Role};
@@ -23,6 +25,8 @@ const MOST_STARTS: f64 = 8.0;
 const COST_OF_STARTS: f64 = 2e7;
 /// Two starts have found different modes if their log densities differ by more.
 const SAME_MODE: f64 = 1e-3;
+/// How near an unknown comes to an end of its range, if the mode is there.
+const AT_END: f64 = 1e-8;
 /// Local search takes no unknown with more values.
 const MOST_VALUES: f64 = 1e4;
 
@@ -56,6 +60,8 @@ pub enum Finding {
     Boundary(Vec<Origin>),
     /// The density does not curve down along some direction that moves this site.
     Flat(Origin),
+    /// The density has a corner at the mode, in a direction that moves this site.
+    Corner(Origin),
     /// This many starts ended at lower modes.
     LowerModes(usize),
     /// Some start passed this mode's density without converging.
@@ -106,7 +112,7 @@ pub fn optimize(
             break;
         }
     }
-    let (summit, mut findings) = best(summits);
+    let (mut summit, mut findings) = best(summits);
     findings.extend(summit.runaway.map(|at| Finding::Runaway(climber.origin(&planner.network, at))));
     if climber.searches_locally() {
         findings.retain(|finding| !matches!(finding, Finding::LowerModes(_)));
@@ -118,6 +124,11 @@ pub fn optimize(
         findings.extend(curvature::errors(&mut climber, &planner, &summit, terms, &mut errors));
     }
     drop(climber);
+    for finding in &findings {
+        let Finding::Boundary(sites) = finding else { continue };
+        let settled = settle(&planner.network, &continuous, sites, &mut summit.state);
+        errors.iter_mut().zip(terms).filter(|entry| settled.contains(entry.1)).for_each(|entry| *entry.0 = f64::NAN);
+    }
 
     let state = &summit.state[..planner.roles.len()];
     let mut plan = Plan::of(planner);
@@ -126,6 +137,22 @@ pub fn optimize(
     let (parameters, Summit { state, stop, progress, .. }) = (plan.sampled(), summit);
     let Planner { network, steps, .. } = plan.planner;
     Ok(Optimum { values, errors, parameters, state, network, stop, progress, starts, findings, steps })
+}
+
+/// Puts the unknowns of `sites` whose mode is at an end of their range exactly there, and returns them.
+fn settle(network: &Network, continuous: &[UnknownId], sites: &[Origin], state: &mut [f64]) -> FxHashSet<Term> {
+    let (sites, mut settled) = (sites.iter().collect::<FxHashSet<_>>(), FxHashSet::default());
+    for &id in continuous {
+        let (unknown, value) = (network.unknowns()[id as usize], &mut state[id as usize]);
+        let is_near = |end: &f64| end.is_finite() && (*value - end).abs() < AT_END;
+        if let Some(end) = [unknown.lower, unknown.upper].into_iter().find(is_near)
+            && sites.contains(&network.site(unknown.site).origin)
+        {
+            *value = end;
+            settled.insert(network.graph.unknown(id));
+        }
+    }
+    settled
 }
 
 /// The continuous and the discrete unknowns that remain in the posterior, if they can be optimised.

@@ -137,6 +137,46 @@ fn trouble_is_reported() {
 }
 
 #[test]
+fn a_mode_at_the_end_of_a_range_is_exactly_there() {
+    let model = "model { k ~ dbin(p, 10)  p ~ dbeta(1, 1)  y ~ dnorm(m, 1)  m ~ dnorm(0, 0.01) T(0, ) }";
+    assert_eq!(found(model, "k <- 10; y <- -1", "p,m").values, [1.0, 0.0]);
+    let pole = found("model { k ~ dbin(p, 10)  p ~ dbeta(0.5, 0.5) }", "k <- 0", "p");
+    assert!(matches!((pole.stop, &pole.findings[..]), (Stop::Unbounded, [Finding::Runaway(_)])));
+}
+
+#[test]
+fn curvature_that_does_not_describe_the_density_gives_no_errors() {
+    let each =
+        |relation: &str| format!("model {{ for (i in 1:5) {{ y[i] ~ {relation} }} a ~ dflat()  b ~ dnorm(1, 1e-30) }}");
+    for (relation, dump, is_corner) in [
+        ("dbern(ilogit(a * (i - 2.5)))", "y <- c(0, 0, 1, 1, 1)", false),
+        ("dbern(ilogit(a + b * i))", "y <- c(0, 0, 1, 1, 1)", false),
+        ("dpois(exp(a))", "y <- c(0, 0, 0, 0, 0)", false),
+        ("dnorm(a * b, 1)", "y <- c(1, 2, 3.5, 7, 9)", false),
+        ("ddexp(a, 1)", "y <- c(1, 2, 3.5, 7, 9)", true),
+    ] {
+        let Optimum { findings, errors, .. } = found(&each(relation), dump, "a");
+        let is_told =
+            |it: &Finding| if is_corner { matches!(it, Finding::Corner(_)) } else { matches!(it, Finding::Flat(_)) };
+        assert!(findings.iter().any(is_told) && errors[0].is_nan(), "{relation}: {findings:?}, {errors:?}");
+    }
+}
+
+#[test]
+fn nearly_collinear_predictors_have_errors() {
+    let model = "model {
+        for (i in 1:5) { y[i] ~ dnorm(b[1] + b[2] * x[i] + b[3] * x[i]^2, 1) }
+        for (j in 1:3) { b[j] ~ dflat() }
+    }";
+    let optimum = found(model, "x <- c(1980, 1990, 2000, 2010, 2020); y <- c(1, 3, 2, 5, 9)", "b[3]");
+    // The orthogonal quadratic is 100 * (2, -1, -2, -1, 2).
+    let exact = [8.0 / 1400.0, 0.01 / 14f64.sqrt()];
+    for (found, exact) in [optimum.values[0], optimum.errors[0]].into_iter().zip(exact) {
+        assert!((found / exact - 1.0).abs() < 1e-3, "{found}, not {exact}");
+    }
+}
+
+#[test]
 fn models_without_a_smooth_density_are_refused() {
     for (model, reason) in [
         ("model { n ~ dpois(9)  y ~ dbin(0.5, n) }", "too many possible values"),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store::{Numbers, Record};
 use crate::variable::{arrays, spans};
-use crate::{Data, Explanation, Variable, Warning};
+use crate::{Data, Explanation, Variable, Warning, WarningKind};
 
 /// A table with more rows than the first shows the second many of each variable.
 const BRIEF_ROWS: (usize, usize) = (200, 10);
@@ -159,8 +159,10 @@ impl Optimum {
 
     fn heading(&self) -> String {
         let Record { outcome, approximations, iterations, starts, seed, .. } = &self.record;
+        let is_flat = self.warnings().iter().any(|warning| warning.kind == WarningKind::NotIdentified);
         let mut parts = vec![
             match outcome {
+                Outcome::Converged if is_flat => "NOT UNIQUE: one of many points that fit as well",
                 Outcome::Converged if approximations.is_empty() => "Posterior mode",
                 Outcome::Converged => "Approximate mode",
                 Outcome::Unbounded => "NO MODE: the density rises without end",

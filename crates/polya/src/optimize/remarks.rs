@@ -86,7 +86,7 @@ pub(super) fn of(model: &Model, found: &Optimum) -> (Vec<Warning>, Vec<String>) 
             Finding::Boundary(sites) => warnings.push(Warning::new(
                 WarningKind::Boundary,
                 format!(
-                    "the mode of {} is at an end of its range; the standard errors treat it as known",
+                    "the mode is at an end of the range of {}; the standard errors treat that as known",
                     names(model, sites)
                 ),
                 "`polya run` gives intervals that allow for it",
@@ -101,8 +101,16 @@ pub(super) fn of(model: &Model, found: &Optimum) -> (Vec<Warning>, Vec<String>) 
                 "this is only a local mode: another start passed its density, and found no top",
                 "a spread that can shrink to zero does this; give it a prior that vanishes there",
             )),
+            Finding::Corner(site) => {
+                notes.push(format!("the density has a corner in {}, so there are no standard errors", names(model, &[*site])));
+            }
             Finding::TooLargeForErrors => notes.push("the model is too large for standard errors".into()),
         }
+    }
+    if found.values.iter().any(|value| value.is_nan()) {
+        notes.push(
+            "some elements have no value: no data depend on them, and their distribution has no known mode".into(),
+        );
     }
     (warnings, notes)
 }

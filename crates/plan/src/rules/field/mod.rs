@@ -27,8 +27,9 @@ use crate::Fault;
 use crate::planner::{Factor, Planner, Removal, Role};
 
 const RULE: &str = "field";
-/// The rule of the step that tells of this approximation.
+/// The rules of the steps that tell of approximations.
 pub const PSEUDO_LIKELIHOOD: &str = "pseudo-likelihood";
+pub const WIDE_FIELD: &str = "wide-field";
 
 /// What the rest of planning must know of the fields.
 #[derive(Default)]
@@ -160,16 +161,23 @@ pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
         planner.claim(RULE, &missing.unknowns, Role::Removed, "summed out, and drawn exactly when monitored", reason);
         planner.removals.push(Box::new(missing));
     }
-    let network = &planner.network;
-    let scores: Vec<Term> = planner.fields.pseudo.iter().map(|&id| network.site(id).parameters[1]).collect();
-    if !scores.is_empty() {
-        let reason = "the scores of a field depend on them, and it is too wide for its normaliser to be computed";
-        let parameters = network.graph.unknowns_of(&scores);
-        planner.describe(PSEUDO_LIKELIHOOD, &parameters, "fitted by pseudo-likelihood, an APPROXIMATION", reason);
-    }
+    describe_approximations(planner);
     // No other rule may take these, since it would see the pseudo-likelihood.
     labels.into_iter().for_each(|id| planner.roles[id as usize] = Role::Sampled);
     Ok(())
+}
+
+fn describe_approximations(planner: &mut Planner) {
+    let (network, fields) = (&planner.network, &planner.fields);
+    let scores: Vec<Term> = fields.pseudo.iter().map(|&id| network.site(id).parameters[1]).collect();
+    let parameters = network.graph.unknowns_of(&scores);
+    let labels: Vec<UnknownId> = fields.wide.iter().flat_map(|&id| network.unknowns_of(id)).collect();
+    let reason = "the scores of a field depend on them, and it is too wide for its normaliser to be computed";
+    planner.describe(PSEUDO_LIKELIHOOD, &parameters, "fitted by pseudo-likelihood, an APPROXIMATION", reason);
+    if !planner.sums_everything {
+        let method = "given the field's scores as factors, to be sampled in parts (approximate)";
+        planner.describe(WIDE_FIELD, &labels, method, "they are labels of a field that is too wide to eliminate");
+    }
 }
 
 struct Rewriter {
