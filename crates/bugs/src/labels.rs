@@ -66,6 +66,7 @@ pub(crate) fn check_text_columns(model: &mut Model, notes: &mut Vec<Diagnostic>)
         return Err(Diagnostic::at(relation.span, message).with_help(help));
     }
     note_text_in_arithmetic(model, notes);
+    note_unlike_codes(model, notes);
     Ok(())
 }
 
@@ -82,6 +83,23 @@ fn recode_as_binary(variable: &mut Variable) -> Option<String> {
     }
     variable.labels = None;
     Some(coding)
+}
+
+/// `==` compares codes, which stand for the same text only in columns with the same labels.
+fn note_unlike_codes(model: &Model, notes: &mut Vec<Diagnostic>) {
+    let labels = |operand: &Expr| model.variables[operand.as_subset()?.variable].labels.as_ref();
+    let mut visit = |expr: &Expr| {
+        if let ExprKind::Call(Function::Pointwise(Pointwise::Equal | Pointwise::NotEqual), operands) = &expr.kind
+            && let (Some(left), Some(right)) = (labels(&operands[0]), labels(&operands[1]))
+            && left.iter().zip(right).any(|(left, right)| left != right)
+        {
+            let message = "this compares the codes of two text columns, which stand for different labels in each";
+            notes.push(Diagnostic::at(expr.span, message).with_help("give both columns the same set of labels"));
+        }
+    };
+    for relation in &model.relations {
+        model.each_input(relation, &mut |input| input.walk(&mut visit));
+    }
 }
 
 fn note_text_in_arithmetic(model: &Model, notes: &mut Vec<Diagnostic>) {

@@ -4,6 +4,7 @@ mod church;
 mod comparing;
 mod desk;
 mod normal_examples;
+mod optimizing;
 mod predicting;
 mod resuming;
 mod running;

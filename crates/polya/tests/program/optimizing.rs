@@ -1,0 +1,107 @@
+//! `polya optimize`, and fields as a user meets them.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says, in_repository};
+
+fn at<'a>(document: &'a Value, name: &str) -> &'a Value {
+    let found = document["optimum"].as_array().unwrap().iter().find(|row| row["name"] == name || row["label"] == name);
+    found.unwrap_or_else(|| panic!("no {name} in {document}"))
+}
+
+fn value(document: &Value, name: &str) -> f64 {
+    at(document, name)["value"].as_f64().unwrap()
+}
+
+/// Runs the commands of an example's page among its files, and gives what each prints under `--json`.
+fn example(name: &str) -> (Desk, Vec<Value>) {
+    let desk = Desk::with(&[]);
+    for entry in fs::read_dir(in_repository("examples").join(name)).unwrap().map(Result::unwrap) {
+        if entry.path().is_file() {
+            desk.write(entry.file_name().to_str().unwrap(), fs::read(entry.path()).unwrap());
+        }
+    }
+    let page = desk.read("README.md");
+    let commands = page.split("```sh\npolya ").skip(1).map(|block| block.lines().next().unwrap());
+    let documents = commands.map(|line| desk.json(line)).collect();
+    (desk, documents)
+}
+
+#[test]
+fn a_mode_is_printed_stored_and_read_back() {
+    let model = "model { for (i in 1:3) { k[i] ~ dbin(p[site[i]], 10) } for (j in 1:2) { p[j] ~ dbeta(1, 1) } }";
+    let desk = Desk::with(&[("m.bug", model), ("d.csv", "site,k\nYork,2\nLeeds,9\nYork,4\n")]);
+    let found = desk.json("optimize m.bug --data d.csv --out fit");
+    assert_eq!(found["outcome"], "converged");
+    assert!((value(&found, "p[York]") - 0.3).abs() < 1e-6);
+    assert!((at(&found, "p[York]")["se"].as_f64().unwrap() - (0.3f64 * 0.7 / 20.0).sqrt()).abs() < 1e-6);
+    assert_eq!(desk.columns("fit/optimum.csv")["p[1]"], [value(&found, "p[Leeds]")]);
+    assert_eq!(desk.json("summary fit"), found);
+    desk.fails("optimize m.bug --data d.csv --out fit", 1, "already holds a run");
+    desk.fails("resume fit", 1, "posterior mode");
+    desk.fails("optimize m.bug --data d.csv --tolerance 2", 2, "tolerance");
+    desk.write("fit/run.json", desk.read("fit/run.json").replace("dbeta(1, 1)", "dbeta(2, 1)"));
+    desk.fails("summary fit", 1, "damaged");
+}
+
+#[test]
+fn a_point_that_is_no_mode_is_never_called_one() {
+    let funnel = "for (i in 1:3) { u[i] ~ dnorm(0, 1 / sd^2)  y[i] ~ dnorm(u[i], 1) } sd ~ dunif(0, 9)";
+    for (statements, options, heading, warning) in [
+        (funnel, "", "NO MODE", "`sd` nears the end"),
+        ("a ~ dflat()  y[2] ~ dpois(exp(a))", "", "NOT UNIQUE", "flat along a direction that moves `a`"),
+        ("a ~ dflat()  y[3] ~ dpois(exp(a - 9))", "--max-iterations 1", "NOT CONVERGED", "had not converged"),
+    ] {
+        let desk = Desk::with(&[("m.bug", &format!("model {{ {statements} }}"))]);
+        let outcome = desk.ok(&format!("optimize m.bug --set y=0.2,0,1 --seed 1 {options}"));
+        assert!(outcome.out.starts_with(heading), "{}", outcome.out);
+        assert_says(&outcome.err, warning);
+    }
+}
+
+#[test]
+fn faults_in_a_field_are_located() {
+    let desk = Desk::with(&[("m.bug", "model {\n  x[1:n] ~ dfield(2) {\n    score w[x[1]]\n  }\n}")]);
+    for (data, words, place) in [
+        ("--set n=2", "`w` is neither defined", "m.bug:3:11"),
+        ("--set n=2 --set w=1,2 --set x=1,3", "`x[2]` is 3, but the labels are 1 to 2", "m.bug:2:3"),
+        ("--set n=0 --set w=1,2", "the empty range 1:0", "m.bug:2:5"),
+    ] {
+        [words, place].iter().for_each(|words| desk.fails(&format!("optimize m.bug {data}"), 1, words));
+    }
+}
+
+#[test]
+fn the_tagger_tags_sentences_that_it_has_not_seen() {
+    let (desk, documents) = example("tagger");
+    assert!(value(&documents[0], "accuracy") > 0.9);
+    let tags: Vec<&Value> = (327..=331).map(|t| &at(&documents[0], &format!("tag[{t}]"))["text"]).collect();
+    assert_eq!(json!(tags), json!(["PRON", "AUX", "VERB", "DET", "NOUN"]));
+    desk.write("words.csv", desk.read("words.csv").replace("61,we,,PRON", "61,we,,AAA"));
+    assert_says(&desk.ok("check tagger.bug --data words.csv").err, "stand for different labels");
+}
+
+#[test]
+fn a_wide_field_is_always_labelled_approximate() {
+    let (desk, documents) = example("ising");
+    assert!(value(&documents[0], "wrong") < 0.03);
+    // The exact top, by a minimum cut.
+    assert!((3863.207 - 2.0..3863.207).contains(&documents[0]["log_density"].as_f64().unwrap()));
+    assert_eq!(documents[0]["approximations"], json!(["local search"]));
+    assert_says(&documents[1]["notes"].to_string(), "approximate, by Gibbs sampling");
+    assert_eq!(documents[2]["approximations"], json!(["pseudo-likelihood"]));
+    assert!((value(&documents[2], "pull") - 2.03).abs() < 0.005);
+
+    let learn = "learn.bug --data pixel=clean.csv";
+    ["run", "optimize"].iter().for_each(|verb| desk.fails(&format!("{verb} {learn}"), 1, "--pseudo-likelihood"));
+    desk.ok(&format!("run {learn} --pseudo-likelihood --draws 100 --out fit"));
+    for line in ["resume fit --draws 200", "summary fit"] {
+        let outcome = desk.ok(line);
+        assert_says(&outcome.out, "Approximate posterior (by pseudo-likelihood)");
+        assert_says(&outcome.err, "APPROXIMATION");
+    }
+    desk.ok("report fit");
+    ["fit/report.html", "fit/run.json"].iter().for_each(|file| assert_says(&desk.read(file), "APPROXIMATION"));
+}
