@@ -24,7 +24,8 @@ pub use loader::{Loaded, Loader, read};
 pub use write::{DamagedData, from_bytes, to_bytes, to_r_dump};
 
 /// The most cells that one file may conjure from ranges, `rep`, `matrix` and the like.
-pub const MAX_MADE_CELLS: usize = 100_000_000;
+#[allow(unexpected_cfgs)]
+pub const MAX_MADE_CELLS: usize = if cfg!(fuzzing) { 5_000 } else { 100_000_000 };
 
 /// The deepest nesting of calls or brackets.
 pub const MAX_NESTING: usize = 64;

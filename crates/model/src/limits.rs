@@ -1,21 +1,26 @@
 //! The sizes past which a model is refused.
 
+#![allow(unexpected_cfgs)]
+
 use crate::{Diagnostic, Span};
+
+/// Under a fuzzer sizes are small, so that a slow input shows a missing check.
+const SHRINK: usize = if cfg!(fuzzing) { 20_000 } else { 1 };
 
 /// How deeply an expression may nest.
 pub const EXPRESSION_DEPTH: usize = 200;
 /// How deeply loops may nest.
 pub const LOOP_DEPTH: usize = 32;
 /// How many times one loop's body may run, counting the loops around it.
-pub const LOOP_ROWS: usize = 100_000_000;
+pub const LOOP_ROWS: usize = 100_000_000 / SHRINK;
 /// How many elements an array may have.
-pub const ARRAY_ELEMENTS: usize = 200_000_000;
+pub const ARRAY_ELEMENTS: usize = 200_000_000 / SHRINK;
 /// How many dimensions an array may have.
 pub const ARRAY_RANK: usize = 16;
 /// How many bytes of text a model may have.
 pub const TEXT_BYTES: usize = 64 << 20;
 /// How many nodes and operands the terms of a traced model may have.
-pub const GRAPH_SIZE: usize = 1_000_000_000;
+pub const GRAPH_SIZE: usize = 1_000_000_000 / SHRINK;
 /// How many labellings of one field the reference evaluator will enumerate.
 pub const ENUMERATED_LABELLINGS: usize = 1 << 20;
 
