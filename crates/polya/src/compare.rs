@@ -106,6 +106,14 @@ impl Fit {
             let error = Error::run("the model has no observations, so it has no likelihood");
             return Err(error.with_help("give data for a variable that stands left of a `~`"));
         }
+        let is_wide = |&&(origin, term): &&(Origin, Term)| {
+            let definition = &relations.relations[origin.relation as usize].definition;
+            term == Term::NAN && matches!(definition, polya_model::Definition::Field { .. })
+        };
+        if let Some((origin, _)) = sites.iter().find(is_wide) {
+            let name = relations.site_name(*origin);
+            return Err(Error::run(format!("the field `{name}` is too wide for its likelihood to be computed")));
+        }
         let value = |&(origin, _): &(Origin, Term)| {
             let (id, elements) = place(origin);
             checksum(&elements.iter().map(|&at| relations.variables[id].given(at as usize)).collect::<Vec<_>>())

@@ -102,6 +102,7 @@ fn a_wide_field_is_always_labelled_approximate() {
         assert_says(&outcome.out, "Approximate posterior (by pseudo-likelihood)");
         assert_says(&outcome.err, "APPROXIMATION");
     }
+    desk.fails("compare fit", 1, "too wide for its likelihood");
     desk.ok("report fit");
     ["fit/report.html", "fit/run.json"].iter().for_each(|file| assert_says(&desk.read(file), "APPROXIMATION"));
 }
