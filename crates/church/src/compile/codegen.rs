@@ -317,10 +317,8 @@ impl<'e> Builder<'_, '_, 'e> {
                 self.constant(Value::Void, span);
             }
             Kind::QueryBody(statements, value) => {
-                self.query_statements(statements);
-                if !self.unit.analysis.at_most(value).has(Effects::CONSTRAINS) {
-                    self.emit(Op::Conditioned, span);
-                }
+                let is_predictive = !self.unit.analysis.at_most(value).has(Effects::CONSTRAINS);
+                self.query_statements(statements, is_predictive.then_some(span));
                 self.plain(value, false);
             }
             Kind::Eval(datum, scope) => self.eval(expr, datum, scope, false),

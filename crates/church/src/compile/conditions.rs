@@ -5,9 +5,11 @@
 
 use rustc_hash::FxHashSet;
 
+use super::bytecode::Op;
 use super::codegen::{Builder, Deferred};
 use super::effects::{Chance, Effects};
 use super::observing::Passing;
+use crate::source::Span;
 use crate::syntax::ast::{Expr, Kind, VarId};
 
 /// A statement, with the definitions that have been moved into it.
@@ -83,7 +85,28 @@ impl<'e> Builder<'_, '_, 'e> {
         }
     }
 
-    pub fn query_statements(&mut self, body: &'e [Expr]) {
+    /// Takes out the definitions that no condition needs. A sampler runs them only when it wants a sample.
+    fn take_predictions(&self, statements: &mut Vec<Statement<'e>>) -> Vec<Statement<'e>> {
+        let is_free = |statement: &Statement| {
+            matches!(statement.expr.kind, Kind::Define(..))
+                && !self.unit.analysis.at_most(statement.expr).has(Effects::CONSTRAINS)
+        };
+        let mut is_late: Vec<bool> = statements.iter().map(is_free).collect();
+        let mut needy: Vec<usize> = (0..statements.len()).filter(|&at| !is_late[at]).collect();
+        while let Some(user) = needy.pop() {
+            for (at, statement) in statements.iter().enumerate() {
+                if is_late[at] && statement.defines().any(|var| statements[user].uses.contains(&var)) {
+                    is_late[at] = false;
+                    needy.push(at);
+                }
+            }
+        }
+        let mut is_late = is_late.into_iter();
+        statements.extract_if(.., |_| is_late.next() == Some(true)).collect()
+    }
+
+    /// With a `mark`, says there when the conditions are behind.
+    pub fn query_statements(&mut self, body: &'e [Expr], mark: Option<Span>) {
         let mut cells = self.open_block(body);
         let describe = |expr| {
             let mut statement = Statement { expr, absorbed: Vec::new(), uses: Vec::new() };
@@ -92,7 +115,12 @@ impl<'e> Builder<'_, '_, 'e> {
         };
         let mut statements: Vec<Statement<'e>> = body.iter().map(describe).collect();
         let vars = self.unit.vars;
+        let mut predictions = Vec::new();
         if statements.iter().flat_map(Statement::defines).all(|var| vars[var].definitions == 1) {
+            // An enumeration lists its values in the order of its choices, so those stay as written.
+            if !matches!(&*self.proto.name, "enumeration-query" | "conditional") {
+                predictions = self.take_predictions(&mut statements);
+            }
             // Data first, wherever they were written.
             let is_data = |expr: &Expr| matches!(&expr.kind, Kind::Define(_, v) if matches!(v.kind, Kind::Const(_)));
             statements.sort_by_key(|statement| !is_data(statement.expr));
@@ -100,10 +128,16 @@ impl<'e> Builder<'_, '_, 'e> {
                 self.absorb(&mut statements, at);
             }
         }
-        for statement in &statements {
-            statement.absorbed.iter().for_each(|(_, value)| self.make_cells(value, &mut cells));
-            self.make_cells(statement.expr, &mut cells);
-            self.with_absorbed(statement, |this| this.statement(statement.expr));
+        statements.iter().for_each(|statement| self.joined(statement, &mut cells));
+        if let Some(span) = mark {
+            self.emit(Op::Conditioned, span);
         }
+        predictions.iter().for_each(|statement| self.joined(statement, &mut cells));
+    }
+
+    fn joined(&mut self, statement: &Statement<'e>, cells: &mut FxHashSet<VarId>) {
+        statement.absorbed.iter().for_each(|(_, value)| self.make_cells(value, cells));
+        self.make_cells(statement.expr, cells);
+        self.with_absorbed(statement, |this| this.statement(statement.expr));
     }
 }

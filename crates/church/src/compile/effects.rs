@@ -5,6 +5,7 @@ use std::ops::BitOr;
 use super::globals::Globals;
 use crate::builtins::{Action, Builtin};
 use crate::syntax::ast::{Expr, Kind, VarId};
+use crate::value::Value;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Effects(u8);
@@ -109,6 +110,12 @@ impl<'a> Analysis<'a> {
         let escaping = match &expr.kind {
             Kind::Lambda(lambda) if !matches!(lambda.body.kind, Kind::QueryBody(..)) => self.of(&lambda.body),
             _ if operator.is_some_and(|operator| std::ptr::eq(operator, expr)) => Effects::NONE,
+            // Whoever is handed a primitive may give it an observed value. These callers are judged by themselves.
+            Kind::Const(Value::Builtin(builtin))
+                if !operator.is_some_and(|operator| self.is_seen_through(operator)) =>
+            {
+                of_builtin(builtin, Some(0)) | of_builtin(builtin, None).without(Effects::UNBOUNDED)
+            }
             Kind::Const(_) | Kind::Global(_) => self.of_calling(expr, Some(0)),
             _ => Effects::NONE,
         };
@@ -121,6 +128,14 @@ impl<'a> Analysis<'a> {
             }
         }
         grew
+    }
+
+    fn name(&self, operator: &Expr) -> Option<&str> {
+        operator.as_builtin().map(Builtin::name).or_else(|| self.library_name(operator))
+    }
+
+    fn is_seen_through(&self, operator: &Expr) -> bool {
+        matches!(self.name(operator), Some("apply" | "sample" | "repeat" | "map" | "for-each"))
     }
 
     pub fn library_name(&self, expr: &Expr) -> Option<&str> {
@@ -149,8 +164,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn of_call(&self, operator: &Expr, operands: &[Expr]) -> Effects {
-        let name = operator.as_builtin().map(Builtin::name).or_else(|| self.library_name(operator));
-        match (name, operands) {
+        match (self.name(operator), operands) {
             // A distribution from `enumeration-query` is a list of two.
             (Some("apply"), [f, _]) if f.as_builtin().is_some_and(|f| f.name() == "multinomial") => Effects::RANDOM,
             (Some("apply"), [f, _]) => self.of_calling(f, None),

@@ -124,9 +124,13 @@ fn queries_and_memoisation() {
         ("(mh-query-scored 1 1 (define x (flip 1)) x (factor -2))", "((#t -2))"),
     ]);
     // Two customers share a table with probability 1 / (1 + alpha).
-    assert_mean(ALL, "(mh-query 4000 5 (define f (DPmem 3 gaussian)) (= (f) (f)))", 0.25, 0.06);
+    assert_mean(ALL, "(mh-query 4000 5 (define f (DPmem 3 gaussian)) (define x (f)) (= x (f)) (> x 0))", 0.25, 0.06);
+    // An observation counts even where the text does not show that it is one.
+    let veiled = "(define (see draw) (draw 0.2 #t)) (define a (flip)) (define seen (if a (see flip))) a";
+    assert_mean(ALL, &format!("(repeat 4000 (lambda () (rejection-query {veiled})))"), 1.0 / 6.0, 0.05);
     // A function memoised by the outer query is not conditioned by the inner one.
-    let nested = "(define f (mem flip)) (define inner (rejection-query (define x (flip)) x (or x (f)))) (f)";
+    let nested =
+        "(define f (mem flip)) (define inner (rejection-query (define x (flip)) x (or x (f)))) (f) (boolean? inner)";
     assert_mean(ALL, &format!("(mh-query 4000 5 {nested})"), 0.5, 0.08);
     assert_close(chance(&table(&run(ALL, &format!("(enumeration-query {nested})"))), &Data::Bool(true)), 0.5);
 }

@@ -13,7 +13,7 @@ fn assert_chance(body: &str, wanted: f64) {
 #[test]
 fn a_chain_is_not_periodic() {
     for rules in [PLAIN, ALL] {
-        assert_mean(rules, "(mh-query 4000 2 (define a (flip)) a #t)", 0.5, 0.07);
+        assert_mean(rules, "(mh-query 4000 2 (define a (flip)) a (boolean? a))", 0.5, 0.07);
     }
 }
 

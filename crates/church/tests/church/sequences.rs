@@ -188,6 +188,14 @@ fn a_recursion_that_observes_nothing_is_summed_to_its_fixed_point() {
 }
 
 #[test]
+fn a_summary_of_the_hidden_states_does_not_stop_their_sum() {
+    let query = "(mh-query 10 1 (define states (path (start) n)) (define total (sum states)) (define half (/ total 2))
+                   half (equal? (map emit states) data))";
+    let explanation = in_session(under(ALL), |session| session.explain("test", &hmm(100, query))).0;
+    assert!(explanation.queries[0].methods[0].starts_with("independent samples"), "{explanation:?}");
+}
+
+#[test]
 fn explain_says_what_stopped_a_value() {
     let text = "(mh-query 1000 10 (define p (beta 1 1)) p (flip p) (= 1 (abs (uniform-draw '(-1 0)))))";
     let explanation = in_session(under(ALL), |session| session.explain("test", text)).0;

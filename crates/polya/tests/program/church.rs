@@ -38,7 +38,7 @@ fn faults_and_limits_have_a_place() {
     desk.fails("run p.church --max-depth 100", 1, "p.church:1:18: runaway recursion: more than 100 calls");
     desk.ok("check p.church");
     desk.fails("check open.church", 1, "open.church:1:1");
-    desk.write("p.church", "(mh-query 1 100000000 (define n (poisson 1)) n)");
+    desk.write("p.church", "(mh-query 1 100000000 (define n (poisson 1)) n (> n 0))");
     desk.fails("run p.church --max-time 0.1s", 1, "time was up");
 }
 
