@@ -123,7 +123,7 @@ def fit_polya(train: Tokens, sweeps: int) -> Fit:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("counts", type=Path)
-    parser.add_argument("--sweeps", type=int, default=500, help="polya's sweeps")
+    parser.add_argument("--sweeps", type=int, default=200, help="polya's sweeps")
     parser.add_argument("--alone", action="store_true", help="run polya only")
     args = parser.parse_args()
 
