@@ -36,7 +36,7 @@ pub fn rules_for(model: &str, dump: &str, variable: &str) -> Vec<&'static str> {
     let compiled = compiled(model, data(dump));
     let model = &compiled.model;
     let defines =
-        |&relation: &u32| model.variables[model.relations[relation as usize].target.variable as usize].name == variable;
+        |&relation: &u32| model.variables[model.relations[relation as usize].target.variable].name == variable;
     plan_of(&compiled, &[])
         .steps()
         .iter()
