@@ -9,6 +9,7 @@ use polya_math::ArrayFn;
 use rustc_hash::FxHashSet;
 
 use crate::planner::{Factor, Planner, evaluator};
+use crate::walls::{NO_WALLS, walls};
 
 pub struct Coordinates {
     /// Every coordinate. An unknown that ranges over the whole line is its own.
@@ -45,22 +46,29 @@ impl Coordinates {
         for factor in &planner.factors {
             is_factor[factor.site() as usize] |= matches!(factor, Factor::Site(_));
         }
-        let network = &mut planner.network;
+        let (walls, network) = (walls(planner), &mut planner.network);
+        let walls_of = |id: UnknownId| walls.get(&id).copied().unwrap_or(NO_WALLS);
         let sites: Vec<(SiteId, UnknownId)> =
             unknowns.iter().map(|&id| (network.unknowns()[id as usize].site, id)).collect();
         for of_site in sites.chunk_by(|a, b| a.0 == b.0) {
             let (id, site) = (of_site[0].0, network.site(of_site[0].0));
             let own: Vec<Term> = of_site.iter().map(|entry| network.graph.unknown(entry.1)).collect();
+            let is_walled = of_site.iter().any(|entry| walls_of(entry.1) != NO_WALLS);
             match site.law {
-                _ if is_factor[id as usize] && special(&mut chart, network, id) => {}
-                Law::Scalar(_) => chart.scalar(network, id, &site, is_factor[id as usize]),
+                _ if is_factor[id as usize] && !is_walled && special(&mut chart, network, id) => {}
+                Law::Scalar(_) => chart.scalar(network, id, &site, is_factor[id as usize], walls_of(of_site[0].1)),
                 Law::Array(ArrayFamily::Dirichlet) => chart.simplex(&mut network.graph, id, &own),
                 Law::Array(ArrayFamily::Wishart | ArrayFamily::ScaledWishart) => {
                     chart.matrix(&mut network.graph, id, site.value)
                 }
                 Law::Array(ArrayFamily::RandomWalk1) => chart.zero_sum(&mut network.graph, &own),
                 Law::Array(ArrayFamily::CarNormal) => chart.areas(&mut network.graph, &site),
-                _ => chart.ids.extend(of_site.iter().map(|entry| entry.1)),
+                _ => {
+                    for &(_, own) in of_site {
+                        let (lower, upper) = walls_of(own);
+                        chart.between(&mut network.graph, id, own, lower.into(), upper.into());
+                    }
+                }
             }
         }
         chart
@@ -85,10 +93,10 @@ impl Coordinates {
         self.inside.insert(site);
     }
 
-    fn scalar(&mut self, network: &mut Network, id: SiteId, site: &Site, is_factor: bool) {
-        let (x, own) = (site.value, network.unknowns_of(id).start);
+    fn scalar(&mut self, network: &mut Network, id: SiteId, site: &Site, is_factor: bool, walls: (f64, f64)) {
+        let own = network.unknowns_of(id).start;
         let (fixed, graph) = (network.unknowns()[own as usize], &mut network.graph);
-        let (mut lower, mut upper) = (Term::from(fixed.lower), Term::from(fixed.upper));
+        let (mut lower, mut upper) = (Term::from(fixed.lower.max(walls.0)), Term::from(fixed.upper.min(walls.1)));
         // A site that was summed over may have bounds that depend on what was summed.
         if is_factor {
             self.inside.insert(id);
@@ -104,10 +112,17 @@ impl Coordinates {
                 upper = if is_implied { high } else { graph.binary(Binary::Min, upper, high) };
             }
         }
+        self.between(graph, id, own, lower, upper);
+    }
+
+    fn between(&mut self, graph: &mut Graph, id: SiteId, own: UnknownId, lower: Term, upper: Term) {
+        if (lower, upper) == (Term::NEG_INFINITY, Term::INFINITY) {
+            return self.ids.push(own);
+        }
+        let x = graph.unknown(own);
         let (above, below) = (graph.sub(x, lower), graph.sub(upper, x));
         let (low, high) = (self.substitution.apply(graph, lower), self.substitution.apply(graph, upper));
         let (term, log_jacobian) = match (lower, upper) {
-            (Term::NEG_INFINITY, Term::INFINITY) => return self.ids.push(own),
             (_, Term::INFINITY) | (Term::NEG_INFINITY, _) => {
                 let (distance, end, sign) =
                     if upper == Term::INFINITY { (above, low, 1.0) } else { (below, high, -1.0) };

@@ -16,6 +16,7 @@ mod planner;
 mod recorder;
 mod rules;
 mod start;
+mod walls;
 
 pub use conditional::{Conditional, informed};
 pub use fault::Fault;

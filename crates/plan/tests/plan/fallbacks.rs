@@ -82,3 +82,14 @@ fn a_jump_in_the_density_is_slice_sampled() {
     let model = "model { x ~ dunif(0, 1)  y ~ dbern(0.2 + 0.6 * step(x - 0.5)) }";
     fit(model, "y <- 1", "x", &[], 3000).assert_mean("x", 0.2 * 0.25 + 0.8 * 0.75);
 }
+
+#[test]
+fn limits_that_data_set_keep_the_posterior() {
+    // The posterior of `top` is Pareto from 3, with shape 6.
+    let ends = "model { top ~ dpar(3, 1)  for (i in 1:3) { y[i] ~ dunif(0, top) } }";
+    fit(ends, "y <- c(1, 3, 2)", "top", &["conjugate"], 3000).assert_mean("top", 3.6);
+    // Given that both are positive, each has the mean (1 + r) / (2 sqrt(2 pi) P), where P = 1/3 for r = 1/2.
+    let orthant = "model { x[1:2] ~ dmnorm.vcov(c(0, 0), S)  for (j in 1:2) { y[j] ~ dinterval(x[j], 0) } }";
+    let fit = fit(orthant, "S <- matrix(c(1, 0.5, 0.5, 1), 2); y <- c(1, 1)", "x", &["gaussian", "conjugate"], 3000);
+    fit.assert_mean("x[2]", 2.25 / std::f64::consts::TAU.sqrt());
+}

@@ -1,0 +1,38 @@
+//! Fixed limits that data put on single unknowns. Built into their coordinates, these never stop a trajectory.
+
+use polya_dist::Family;
+use polya_graph::{Law, Term, UnknownId};
+use rustc_hash::FxHashMap;
+
+use crate::planner::{Factor, Planner};
+
+pub const NO_WALLS: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
+
+/// The least and the greatest value of each unknown that is censored, or is an end of an observed value's range.
+pub fn walls(planner: &Planner) -> FxHashMap<UnknownId, (f64, f64)> {
+    let (network, mut walls) = (&planner.network, FxHashMap::default());
+    let mut require_order = |low: Term, high: Term| {
+        if let (Some(id), Some(most)) = (network.graph.as_unknown(low), high.as_constant()) {
+            let wall = &mut walls.entry(id).or_insert(NO_WALLS).1;
+            *wall = wall.min(most);
+        } else if let (Some(least), Some(id)) = (low.as_constant(), network.graph.as_unknown(high)) {
+            let wall = &mut walls.entry(id).or_insert(NO_WALLS).0;
+            *wall = wall.max(least);
+        }
+    };
+    for factor in &planner.factors {
+        let &Factor::Site(id) = factor else { continue };
+        let site = network.site(id);
+        let (low, value, high) = match (site.law, &site.parameters[..], site.bounds) {
+            (Law::Within, &[value, low, high], _) => (low, value, high),
+            _ if !site.observed => continue,
+            (Law::Scalar(Family::Uniform), &[low, high], _) => (low, site.value, high),
+            (Law::Scalar(Family::Pareto), &[_, low], _) => (low, site.value, Term::INFINITY),
+            (_, _, Some(bounds)) => (bounds.lower, site.value, bounds.upper),
+            _ => continue,
+        };
+        require_order(low, value);
+        require_order(value, high);
+    }
+    walls
+}
