@@ -46,6 +46,8 @@ class Workload:
     bugs: str
     numpyro_model: Callable[[], None]
     pymc_model: Callable[[], None]
+    # Numba's loops and matrix products are slow beside JAX's, and its indexing is quick.
+    nutpie_backend: str = "jax"
 
 
 @dataclass
@@ -102,7 +104,7 @@ def crossed(rng: np.random.Generator) -> Workload:
         pymc.Potential("y", pymc.math.sum(y * log_rate - pymc.math.exp(log_rate)))
 
     data = {"x": x, "y": y, "site": site + 1, "year": year + 1}
-    return Workload(data, ["a", "b", "su", "sv"], bugs, in_numpyro, in_pymc)
+    return Workload(data, ["a", "b", "su", "sv"], bugs, in_numpyro, in_pymc, "numba")
 
 
 def arma(rng: np.random.Generator) -> Workload:
@@ -183,7 +185,7 @@ def run_nutpie(workload: Workload, draws: int) -> Result:
     began = time.process_time()
     with pymc.Model() as model:
         workload.pymc_model()
-    compiled = nutpie.compile_pymc_model(model)
+    compiled = nutpie.compile_pymc_model(model, backend=workload.nutpie_backend)
     ready = time.process_time()
     trace = nutpie.sample(compiled, draws=draws, tune=PEER_WARMUP, chains=CHAINS, cores=1, seed=1, progress_bar=False)
     ended = time.process_time()
