@@ -3,9 +3,10 @@
 use polya_graph::{Binary, Op, Term, Unary};
 use rustc_hash::FxHashMap;
 
-use crate::batch::{Batch, Destination, Instruction, Leaf, Register, Source};
+use crate::batch::{Batch, Destination};
 use crate::buffer::Buffer;
 use crate::compile::{Compiler, ZERO_SLOT};
+use crate::instruction::{Instruction, Leaf, Register, Source};
 use crate::layout::Group;
 use crate::tape::Slot;
 

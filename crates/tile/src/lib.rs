@@ -10,10 +10,12 @@ mod buffer;
 mod compile;
 mod emit;
 mod evaluator;
+mod instruction;
 mod lanes;
 mod layout;
 mod parts;
 mod tape;
+mod tile;
 
 pub use compile::Program;
 pub use evaluator::Evaluator;

@@ -3,6 +3,7 @@
 mod church;
 mod comparing;
 mod desk;
+mod latent_examples;
 mod normal_examples;
 mod optimizing;
 mod predicting;
