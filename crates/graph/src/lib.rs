@@ -19,7 +19,7 @@ mod scope;
 mod squares;
 mod term;
 
-pub use density::Density;
+pub use density::{Density, LARGEST_SHAPE};
 pub use evaluate::Values;
 pub use facts::Facts;
 pub use graph::Graph;

@@ -2,7 +2,7 @@
 
 use polya_dist::{ArrayFamily, Family};
 use polya_graph::{
-    Binary, Density, Facts, Graph, Law, Network, Site, SiteId, Substitution, Sum, Term, Unary, UnknownId,
+    Binary, Density, Facts, Graph, Law, Network, Op, Site, SiteId, Substitution, Sum, Term, Unary, UnknownId,
 };
 use polya_infer::Chart;
 use polya_math::ArrayFn;
@@ -10,6 +10,14 @@ use rustc_hash::FxHashSet;
 
 use crate::planner::{Factor, Planner, evaluator};
 use crate::walls::{NO_WALLS, walls};
+
+const FARTHEST_END: f64 = 1e7;
+
+/// Whether an end is chosen at run time from values of which one is infinite.
+fn can_be_infinite(graph: &Graph, end: Term) -> bool {
+    matches!(graph.op(end), Some(Op::Pick | Op::List | Op::IfElse))
+        && graph.operands(end).iter().any(|&option| option.value().is_infinite() || can_be_infinite(graph, option))
+}
 
 pub struct Coordinates {
     /// Every coordinate. An unknown that ranges over the whole line is its own.
@@ -119,10 +127,33 @@ impl Coordinates {
         if (lower, upper) == (Term::NEG_INFINITY, Term::INFINITY) {
             return self.ids.push(own);
         }
+        // A value that is measured from a far end loses its digits, so such an end is left as a wall.
+        let is_far_below = can_be_infinite(graph, lower)
+            || (lower.value() < -FARTHEST_END && graph.facts(upper).upper > 1e-3 * lower.value());
+        let near_lower = if is_far_below { Term::NEG_INFINITY } else { lower };
+        let is_far_above =
+            can_be_infinite(graph, upper) || (near_lower == Term::NEG_INFINITY && upper.value() > FARTHEST_END);
+        let near_upper = if is_far_above { Term::INFINITY } else { upper };
         let x = graph.unknown(own);
+        let (term, mut log_jacobian) = self.stretch(graph, x, near_lower, near_upper);
+        for (_, end, inward) in
+            [(near_lower, lower, 1.0), (near_upper, upper, -1.0)].into_iter().filter(|end| end.0 != end.1)
+        {
+            let end = self.substitution.apply(graph, end);
+            let room = graph.linear(0.0, &[(inward, term), (-inward, end)]);
+            let wall = graph.unary(Unary::NonNegative, room);
+            log_jacobian = graph.add(log_jacobian, wall);
+        }
+        self.define(graph, x, term);
+        self.log_jacobians.push((log_jacobian, id));
+    }
+
+    /// `x` in terms of a new coordinate, and the log of the Jacobian.
+    fn stretch(&mut self, graph: &mut Graph, x: Term, lower: Term, upper: Term) -> (Term, Term) {
         let (above, below) = (graph.sub(x, lower), graph.sub(upper, x));
         let (low, high) = (self.substitution.apply(graph, lower), self.substitution.apply(graph, upper));
-        let (term, log_jacobian) = match (lower, upper) {
+        match (lower, upper) {
+            (Term::NEG_INFINITY, Term::INFINITY) => (self.coordinate(graph, x), Term::ZERO),
             (_, Term::INFINITY) | (Term::NEG_INFINITY, _) => {
                 let (distance, end, sign) =
                     if upper == Term::INFINITY { (above, low, 1.0) } else { (below, high, -1.0) };
@@ -140,9 +171,7 @@ impl Coordinates {
                 let distance = graph.mul(width, share);
                 (graph.add(low, distance), graph.sum(&logs))
             }
-        };
-        self.define(graph, x, term);
-        self.log_jacobians.push((log_jacobian, id));
+        }
     }
 
     /// Stick-breaking, under which a Dirichlet's coordinates are independent.

@@ -9,6 +9,7 @@ mod scalars;
 use polya_dist::Family;
 use rustc_hash::FxHashMap;
 
+pub use self::scalars::LARGEST_SHAPE;
 use crate::squares::{Square, add_squares};
 use crate::{Graph, Law, Site, Sum, Term, Unary};
 
@@ -200,9 +201,14 @@ impl Writer<'_> {
 
     /// Requires the site's own value to lie between two ends.
     fn within(&mut self, x: Term, lower: Term, upper: Term) {
-        let in_fixed_range = self.graph.as_unknown(x).is_some();
-        for (end, high, low) in [(lower, x, lower), (upper, upper, x)] {
-            if !(self.inside || (in_fixed_range && end.is_constant())) {
+        // An unknown keeps to its range, which facts give to single precision. An end may be tighter than that, if it
+        // depended on an unknown that has since been given a value.
+        let (is_unknown, range) = (self.graph.as_unknown(x).is_some(), self.graph.facts(x));
+        for (end, excess, high, low) in
+            [(lower, lower.value() - range.lower, x, lower), (upper, range.upper - upper.value(), upper, x)]
+        {
+            let is_implied = is_unknown && excess <= f64::from(f32::EPSILON) * end.value().abs() + 1e-37;
+            if !(self.inside || is_implied) {
                 self.require_above(Unary::NonNegative, high, low);
             }
         }

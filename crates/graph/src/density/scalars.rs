@@ -5,7 +5,21 @@ use std::f64::consts::{LN_2, PI, TAU};
 use polya_dist::Family;
 
 use super::Writer;
-use crate::{Term, Unary};
+use crate::{Binary, Graph, Op, Term, Unary};
+
+/// Beyond this shape a family has reached its limit, such as the normal or the Poisson, while the rounding error in a
+/// difference of log-gammas grows until it makes false modes.
+pub const LARGEST_SHAPE: f64 = 1e9;
+
+impl Graph {
+    fn capped_shape(&mut self, shape: Term) -> Term {
+        if self.facts(shape).upper <= LARGEST_SHAPE {
+            shape
+        } else {
+            self.binary(Binary::Min, shape, LARGEST_SHAPE.into())
+        }
+    }
+}
 
 impl Writer<'_> {
     pub(super) fn scalar(&mut self, family: Family, x: Term, parameters: &[Term]) {
@@ -104,13 +118,7 @@ impl Writer<'_> {
                 self.log_factorial(-1.0, x);
             }
             (Family::NegativeBinomial, &[p, size]) if self.graph.facts(size).is_positive() => {
-                let total = self.graph.add(x, size);
-                self.probability(p);
-                self.log(size, p);
-                self.log_complement(x, p);
-                self.function(1.0, Unary::LogGamma, total);
-                self.function(-1.0, Unary::LogGamma, size);
-                self.log_factorial(-1.0, x);
+                self.negative_binomial(x, p, size)
             }
             _ => return false,
         }
@@ -129,7 +137,44 @@ impl Writer<'_> {
         self.square(precision, x, mean);
     }
 
+    fn negative_binomial(&mut self, x: Term, p: Term, mut size: Term) {
+        if let Some(mean) = self.mean_in(p, size) {
+            size = self.graph.capped_shape(size);
+            let (ratio, total) = (self.graph.div(mean, size), self.graph.add(x, size));
+            let log_growth = self.graph.unary(Unary::Log1p, ratio);
+            let negated = self.graph.scale(-1.0, x);
+            self.non_negative(mean);
+            self.product(-1.0, total, log_growth);
+            self.log(x, mean);
+            self.log(negated, size);
+        } else {
+            self.require_above(Unary::NonNegative, (10.0 * LARGEST_SHAPE).into(), size);
+            self.probability(p);
+            self.log(size, p);
+            self.log_complement(x, p);
+        }
+        let total = self.graph.add(x, size);
+        self.function(1.0, Unary::LogGamma, total);
+        self.function(-1.0, Unary::LogGamma, size);
+        self.log_factorial(-1.0, x);
+    }
+
+    /// `mean`, if `p` is written as `size / (size + mean)` and `size` can be huge.
+    fn mean_in(&mut self, p: Term, size: Term) -> Option<Term> {
+        let (&[a, b], true) = (self.graph.operands(p), self.graph.facts(size).upper > LARGEST_SHAPE) else {
+            return None;
+        };
+        let total = match self.graph.op(p)? {
+            Op::Binary(Binary::Div) if a == size => b,
+            Op::Binary(Binary::Mul) if a == size => self.graph.operand_of(Unary::Recip, b)?,
+            Op::Binary(Binary::Mul) if b == size => self.graph.operand_of(Unary::Recip, a)?,
+            _ => return None,
+        };
+        Some(self.graph.sub(total, size))
+    }
+
     fn student(&mut self, x: Term, mean: Term, precision: Term, freedom: Term) {
+        let freedom = self.graph.capped_shape(freedom);
         let residual = self.graph.sub(x, mean);
         let square = self.graph.power(residual, 2.0);
         let rate = self.graph.div(precision, freedom);

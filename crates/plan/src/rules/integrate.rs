@@ -5,7 +5,8 @@
 
 use polya_dist::Family;
 use polya_graph::{
-    Binary, Density, Graph, Law, Marks, Network, Op, Scopes, Site, SiteId, Substitution, Sum, Term, UnknownId,
+    Binary, Density, Graph, LARGEST_SHAPE, Law, Marks, Network, Op, Scopes, Site, SiteId, Substitution, Sum, Term,
+    UnknownId,
 };
 use polya_infer::{Forward, Kernel};
 
@@ -59,8 +60,13 @@ pub fn apply(planner: &mut Planner) {
         let unknown = network.unknowns()[id as usize];
         let mut sites: Vec<Site> = children.iter().map(|&child| network.site(child)).collect();
         let prior = network.site(unknown.site);
-        let Some(posterior) = posterior(&mut network.graph, &marks, &prior, &sites) else { continue };
-        sites.push(prior);
+        let tame = tamed(&mut network.graph, &prior);
+        let [Some(posterior), Some(tame_posterior)] =
+            [&prior, &tame].map(|prior| posterior(&mut network.graph, &marks, prior, &sites))
+        else {
+            continue;
+        };
+        sites.push(tame);
         let anywhere = (0.5 * (unknown.lower + unknown.upper)).min(unknown.lower + 1.0);
         substitution.clear();
         substitution.set(posterior.value, anywhere.into());
@@ -69,7 +75,7 @@ pub fn apply(planner: &mut Planner) {
             let site = substitution.apply_to_site(graph, site);
             density.add_site(graph, &site);
         }
-        density.add(-1.0, substitution.apply_to_site(graph, &posterior).log_density(graph));
+        density.add(-1.0, substitution.apply_to_site(graph, &tame_posterior).log_density(graph));
         let marginal = density.take(graph);
         children.iter().chain([&unknown.site]).for_each(|&site| is_replaced[site as usize] = true);
         marginals.push(Factor::Term(marginal, children[0]));
@@ -127,6 +133,18 @@ fn children(planner: &Planner, effects: &[UnknownId]) -> Vec<Option<Vec<SiteId>>
         children[place as usize] = None;
     }
     children
+}
+
+/// The prior with the same mean and a shape of at most [`LARGEST_SHAPE`], which data cannot tell from it.
+fn tamed(graph: &mut Graph, prior: &Site) -> Site {
+    let (first, second) = (prior.parameters[0], prior.parameters[1]);
+    let shape = if prior.law == Law::Scalar(Family::Beta) { graph.binary(Binary::Min, first, second) } else { first };
+    if graph.facts(shape).upper <= LARGEST_SHAPE {
+        return prior.clone();
+    }
+    let ratio = graph.div(LARGEST_SHAPE.into(), shape);
+    let ratio = graph.binary(Binary::Min, ratio, Term::ONE);
+    Site { parameters: [first, second].into_iter().map(|old| graph.mul(ratio, old)).collect(), ..*prior }
 }
 
 /// The effect's distribution given its children, if that is of the prior's family.

@@ -68,7 +68,7 @@ impl Point<'_> {
             drawn.max(upper - 1.0)
         };
         let room = (centre - lower).min(upper - centre);
-        let reach = if room.is_finite() { 0.7 * room } else { 1.0 };
+        let reach = if style.neutral || room.is_infinite() { (0.7 * room).min(1.0) } else { 0.7 * room };
         let towards = if drawn.is_nan() { draw::normal(rng) } else { drawn - centre };
         centre + style.spread * draw::uniform(rng) * towards.max(-reach).min(reach)
     }

@@ -16,7 +16,8 @@ pub const RULE: Rule = Rule { name: "scout", summary: "tries several starts wher
 const TRIALS: (u64, u64) = (6, 12);
 /// A trial's sweeps before it is measured, and while it is.
 const SWEEPS: (usize, usize) = (25, 20);
-const SWEEPS_PER_SCORE: usize = 4;
+/// Scoring is not vectorised, so a graph of more nodes than this is scored twice and not five times.
+const MOST_NODES_SCORED_OFTEN: usize = 20_000;
 /// Streams of random numbers, far from those of the chains.
 const FIRST_STREAM: u64 = 1 << 62;
 /// On a larger graph, trials would delay a run more than a second one would.
@@ -82,6 +83,7 @@ pub fn promising(
 fn log_mass(chain: &mut Chain, reals: &[UnknownId], point: &mut Point) -> f64 {
     (0..SWEEPS.0).for_each(|_| _ = chain.step());
     let (mut moments, mut log_density) = (vec![(0.0, 0.0); reals.len()], 0.0);
+    let sweeps_per_score = SWEEPS.1 / if point.nodes.len() > MOST_NODES_SCORED_OFTEN { 2 } else { 5 };
     for count in 1..=SWEEPS.1 {
         chain.step();
         let values = chain.values();
@@ -90,9 +92,9 @@ fn log_mass(chain: &mut Chain, reals: &[UnknownId], point: &mut Point) -> f64 {
             *mean += deviation / count as f64;
             *squares += deviation * (values[id as usize] - *mean);
         }
-        if count % SWEEPS_PER_SCORE == 0 {
+        if count % sweeps_per_score == 0 {
             point.state[..values.len()].copy_from_slice(values);
-            log_density += point.score().1 * SWEEPS_PER_SCORE as f64 / SWEEPS.1 as f64;
+            log_density += point.score().1 * sweeps_per_score as f64 / SWEEPS.1 as f64;
         }
     }
     log_density + moments.iter().map(|moment| 0.5 * moment.1.max(f64::MIN_POSITIVE).ln()).sum::<f64>()

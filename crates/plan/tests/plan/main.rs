@@ -2,6 +2,7 @@ mod calibration;
 mod collapse;
 mod conjugate;
 mod elimination;
+mod extremes;
 mod fallbacks;
 mod fields;
 mod gaussian;

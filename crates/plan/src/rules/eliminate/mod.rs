@@ -7,7 +7,7 @@ mod summed;
 pub mod tables;
 
 use polya_dist::ArrayFamily;
-use polya_graph::{Law, Term, UnknownId};
+use polya_graph::{Law, Site, Term, UnknownId};
 use polya_numeric::elimination::Schedule;
 
 use self::summed::Tables;
@@ -62,8 +62,19 @@ fn ids(variables: &[Variable]) -> Vec<UnknownId> {
 
 fn finite_unknowns(planner: &mut Planner) -> Vec<Variable> {
     let (network, mut variables, mut unbounded) = (&planner.network, Vec::new(), Vec::new());
-    let sums = planner.factors.iter().map(|factor| network.site(factor.site())).filter(|site| site.law == Law::Sum);
-    let tied = network.graph.unknowns_of(&sums.flat_map(|site| site.parameters).collect::<Vec<Term>>());
+    // Unknowns with a fixed total move by exchange, which needs their site whole.
+    let ties = |site: Site| match site.law {
+        Law::Sum => site.parameters,
+        Law::Array(ArrayFamily::Multinomial | ArrayFamily::Sample)
+            if network.graph.operands(site.value).iter().any(|count| !count.is_constant()) =>
+        {
+            let size_is_free = network.graph.as_unknown(site.parameters[1]).is_some();
+            site.parameters.into_iter().take(if size_is_free { 1 } else { 2 }).collect()
+        }
+        _ => Default::default(),
+    };
+    let tying: Vec<Term> = planner.factors.iter().flat_map(|factor| ties(network.site(factor.site()))).collect();
+    let tied = network.graph.unknowns_of(&tying);
     for id in planner.with_role(Role::Open).filter(|id| tied.binary_search(id).is_err()) {
         let unknown = network.unknowns()[id as usize];
         let count = unknown.upper - unknown.lower + 1.0;

@@ -1,0 +1,60 @@
+//! Bounds that depend on discrete unknowns, and priors that reach to huge values.
+
+use crate::harness::{assert_same_without, fit};
+
+#[test]
+fn bounds_that_depend_on_a_summed_unknown_still_hold() {
+    let models = [
+        "z ~ dbern(0.5)  x ~ dunif(0, 1 + z)",
+        "z ~ dbern(0.5)  x ~ dnorm(0, 1) T(lowest[z + 1], )",
+        "z ~ dbern(0.5)  x ~ dpois(2) T(2 * z, )",
+        "z ~ dbern(0.5)  x ~ dpar(2, 1 + z / 2)",
+    ];
+    for rows in models {
+        let model = format!("model {{ {rows}  y ~ dnorm(x, 4) }}");
+        assert_same_without("eliminate", &model, "y <- 1.2; lowest <- c(-Inf, 1)", "z,x", 6000);
+    }
+    // A flat likelihood on (0.5, 1.5) covers half of either range.
+    let model = "model { z ~ dbern(0.5)  x ~ dunif(0, 1 + z)  y ~ dunif(x - 0.5, x + 0.5) }";
+    fit(model, "y <- 1", "z", &[], 6000).assert_mean("z", 0.5);
+}
+
+#[test]
+fn latent_counts_move_when_a_label_picks_their_weights() {
+    let model = "model { z ~ dcat(c(1, 1))  x[1:3] ~ dmulti(p[z, ], 4)  y ~ dbern(x[1] / 4) }";
+    // The label is 2 with probability 3/4. Given the datum, three trials remain free.
+    let fit = fit(model, "y <- 1; p <- matrix(c(0.2, 0.6, 0.3, 0.2, 0.5, 0.2), 2)", "x", &[], 6000);
+    fit.assert_mean("x[3]", 3.0 * (0.25 * 0.5 + 0.75 * 0.2));
+}
+
+#[test]
+fn a_huge_shape_makes_no_false_mode() {
+    // Nearly all the posterior has a shape so large that the data are Poisson or binomial.
+    let data = "y <- c(4, 5, 6, 5, 3, 7, 5, 4, 6, 5)";
+    let models = [
+        ("m ~ dgamma(1, 0.1)", "y[i] ~ dnegbin(r / (r + m), r)", 51.0 / 10.1),
+        ("m ~ dgamma(1, 0.1)", "u[i] ~ dgamma(r, r)  y[i] ~ dpois(m * u[i])", 51.0 / 10.1),
+        ("m ~ dunif(0, 1)", "u[i] ~ dbeta(r * m, r * (1 - m))  y[i] ~ dbin(u[i], 20)", 51.0 / 202.0),
+        ("m ~ dnorm(0, 1e-6)", "y[i] ~ dt(m, 1, r)", 5.0),
+    ];
+    for (prior, rows, exact) in models {
+        let model =
+            format!("model {{ {prior}  log.r ~ dnorm(40, 0.01)  r <- exp(log.r)  for (i in 1:10) {{ {rows} }} }}");
+        let fit = fit(&model, data, "m,log.r", &[], 2000);
+        fit.assert_mean("m", exact);
+        fit.assert_mean("log.r", 40.0);
+    }
+}
+
+#[test]
+fn huge_ranges_lose_no_digits_and_give_near_starts() {
+    // exp(x) is Gamma(1, 1), whose log has the mean minus Euler's constant.
+    for prior in ["dunif(-1e4, 1e4)", "dunif(-1e16, 1e16)", "dunif(-1e20, 50)", "dnorm(0, 1e-12) T(, 1e20)"] {
+        for without in [&[][..], &["all"]] {
+            let model = format!("model {{ x ~ {prior}  y ~ dpois(exp(x)) }}");
+            fit(&model, "y <- 1", "x", without, 2000).assert_mean("x", -0.577_215_665);
+        }
+    }
+    let far_wall = "model { x ~ dunif(-2e7, 2e7)  y ~ dbern(0.5 + x / 4e7) }";
+    fit(far_wall, "y <- 1", "x", &[], 4000).assert_mean("x", 2e7 / 3.0);
+}
