@@ -15,6 +15,8 @@ pub struct Style {
 
 /// A neutral value in a smaller tail of the prior than this is no candidate.
 const LOG_LEAST_TAIL: f64 = -15.0;
+/// Styles of less spread come only when all others have failed, and take the neutral value anyway.
+const LAST_RESORT: f64 = 0.01;
 
 impl Point<'_> {
     /// Sets the site's unknowns, to `given` where that is not NaN.
@@ -58,7 +60,7 @@ impl Point<'_> {
         let is_plausible =
             || family.log_cdf(neutral, parameters).min(family.log_survival(neutral, parameters)) > LOG_LEAST_TAIL;
         let typical = family.typical(parameters);
-        let centre = if style.neutral && is_inside(neutral) && is_plausible() {
+        let centre = if style.neutral && is_inside(neutral) && (style.spread < LAST_RESORT || is_plausible()) {
             neutral
         } else if is_inside(typical) {
             typical

@@ -149,5 +149,5 @@ fn the_prior_of_logits_keeps_its_exact_updates() {
 #[test]
 fn logits_with_another_use_are_left_to_nuts() {
     let text = model(&[TOPICS, LOGISTIC[0].0, TOKENS, "y ~ dnorm(eta[1, 1], 1)"]);
-    assert_eq!(rules_for(&text, &(corpus() + "\ny <- 2"), "eta"), ["nuts"]);
+    assert_eq!(rules_for(&text, &(corpus() + "\ny <- 2"), "eta"), ["nuts", "noncentre"]);
 }
