@@ -4,12 +4,10 @@ pub mod chart;
 pub mod church;
 pub mod density;
 pub mod html;
-mod labels;
 pub mod number;
 mod run;
 mod table;
 pub mod terminal;
 
-pub use labels::Labels;
 pub use run::{Check, ModelGraph, Node, NodeKind, PlanRow, Report, plotted_elements};
 pub use table::{Rows, comparison_table, summary_table};

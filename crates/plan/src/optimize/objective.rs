@@ -80,7 +80,7 @@ impl Objective {
         self.log_density_gradient(position, &mut vec![0.0; position.len()]);
         let mut changed = false;
         for (kink, slope) in self.kinks.iter().zip(&self.slopes[position.len()..]) {
-            let (old, new) = (self.weights[kink.coordinate], (-slope).max(0.0).min(HEAVIEST));
+            let (old, new) = (self.weights[kink.coordinate], if *slope < 0.0 { HEAVIEST.min(-slope) } else { 0.0 });
             changed |= position[kink.coordinate] == 0.0 && (new - old).abs() > 1e-6 * new;
             self.weights[kink.coordinate] = new;
         }

@@ -45,7 +45,7 @@ fn series(length: u32) -> String {
 fn a_scan_changes_no_trajectory() {
     for body in RECURRENCES {
         let compiled = compiled(&model(body), data(&series(103)));
-        let plans = [&[][..], &["scan"]].map(|without| plan_of(&compiled, without));
+        let plans = [&["scout"][..], &["scout", "scan"]].map(|without| plan_of(&compiled, without));
         assert!(plans[0].steps().iter().any(|step| step.rule == "scan"), "no scan in {body}");
         let mut chains = plans.map(|plan| plan.chain(1, 0, &[]).unwrap());
         // Adaptation weighs the cost of a gradient, which differs.

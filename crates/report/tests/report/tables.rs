@@ -1,16 +1,9 @@
 use polya_draws::{Pointwise, Summariser, Summary, rank};
 use polya_report::number::{count, significant};
-use polya_report::{Labels, Rows, comparison_table, summary_table};
+use polya_report::{Rows, comparison_table, summary_table};
 
 fn summary(draws: &[f64]) -> Summary {
     Summariser::new().summarise(&[draws])
-}
-
-#[test]
-fn labels_replace_the_indices_that_have_them() {
-    let mut labels = Labels::new();
-    labels.insert("u", 1, vec!["Leeds".into(), "York".into()]);
-    assert_eq!(labels.names(&["u[1,2]", "u[2,3]", "v[1,2]", "u"]), ["u[1,York]", "u[2,3]", "v[1,2]", "u"]);
 }
 
 #[test]
