@@ -33,7 +33,7 @@ pub struct Call {
 pub struct Error {
     pub kind: ErrorKind,
     pub message: String,
-    pub place: Option<Place>,
+    pub place: Option<Box<Place>>,
     /// Innermost first. Tail calls leave no trace.
     pub stack: Vec<Call>,
 }
@@ -162,7 +162,7 @@ impl Signal {
         Error {
             kind: fault.kind,
             message: fault.message,
-            place: fault.span.map(|span| sources.place(span)),
+            place: fault.span.map(|span| sources.place(span).into()),
             stack: fault.stack.into_iter().map(call).collect(),
         }
     }

@@ -7,6 +7,8 @@
 //!
 //! The crate draws nothing and opens no file: a [`Host`] does both.
 
+#![allow(clippy::mutable_key_type, reason = "a cell or memo table is hashed and compared by identity")]
+
 mod builtins;
 mod compile;
 mod error;
