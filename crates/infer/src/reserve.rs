@@ -13,6 +13,8 @@ use crate::Colour;
 
 /// NUTS is in trouble if an effective draw takes more gradients than this, or if this share of trajectories fail.
 const TROUBLE: (f64, f64) = (150.0, 0.015);
+/// A block of at most so many coordinates is also suspect if its tuning took so many transitions, as on a curved ridge.
+const SMALL_AND_ROUGH: (usize, u32) = (12, 80);
 /// Tuning is cut short for a trial once it has had this many transitions and this many gradients.
 const LONG_TUNING: (u32, u64) = (200, 40_000);
 /// A trial's sweeps to tune the slices, and in all.
@@ -55,8 +57,8 @@ const NUTS_ALONE: Mix = Mix { period: 1, passes: 0 };
 #[derive(Clone, Serialize, Deserialize)]
 struct Trial {
     sweeps: u32,
-    /// Whether trajectories have failed, which jumps do not show.
-    has_failures: bool,
+    /// Whether there are regions where NUTS would stick, which the jumps of a short trial do not show.
+    is_rough: bool,
     costs: [f64; 2],
     coordinates: Vec<Movement>,
 }
@@ -91,11 +93,12 @@ impl Reserve {
                 *transitions += 1;
                 *gradients += u64::from(transition.gradients);
                 *failures += u32::from(transition.divergent || transition.left_support);
-                let has_failures = f64::from(*failures) > 1.0 + TROUBLE.1 * f64::from(*transitions);
+                let is_rough = f64::from(*failures) > 1.0 + TROUBLE.1 * f64::from(*transitions)
+                    || (to.len() <= SMALL_AND_ROUGH.0 && *transitions >= SMALL_AND_ROUGH.1);
                 let is_tuned = nuts.is_adapted() || (*transitions >= LONG_TUNING.0 && *gradients >= LONG_TUNING.1);
-                if is_tuned && (has_failures || nuts.gradients_per_effective_draw().is_some_and(|g| g > TROUBLE.0)) {
+                if is_tuned && (is_rough || nuts.gradients_per_effective_draw().is_some_and(|g| g > TROUBLE.0)) {
                     let coordinates = vec![Movement::default(); to.len()];
-                    self.stage = Stage::Trial(Trial { sweeps: 0, has_failures, costs: [0.0; 2], coordinates });
+                    self.stage = Stage::Trial(Trial { sweeps: 0, is_rough, costs: [0.0; 2], coordinates });
                     self.colours = self.source.compiled.get_or_init(&self.source.compile).clone();
                 }
             }
@@ -175,9 +178,11 @@ impl Trial {
         let cost_of_effective_draw = |&Mix { period, passes }: &Mix| {
             let counts = [1.0 / f64::from(period), f64::from(passes)];
             let (of_nuts, of_slices) = (counts[0] * costs[0], counts[1] * costs[1]);
-            let lacks_slices = self.has_failures && passes == 0 && costs[1] < 2.0 * costs[0];
+            let lacks_slices = self.is_rough && passes == 0 && costs[1] < 4.0 * costs[0];
             let decay = decays.iter().map(|of| counts[0] * of[0] + counts[1] * of[1]).fold(f64::INFINITY, f64::min);
-            let is_ruled_out = lacks_slices || of_nuts < LEAST_NUTS_SHARE * (of_nuts + of_slices);
+            let is_least_mix = period == 1 && passes == 1 && self.is_rough;
+            let starves_nuts = !is_least_mix && of_nuts < LEAST_NUTS_SHARE * (of_nuts + of_slices);
+            let is_ruled_out = lacks_slices || starves_nuts;
             if is_ruled_out { f64::INFINITY } else { (of_nuts + of_slices + DRAW_COST) / (0.5 * decay).tanh() }
         };
         let mixes = [1, 2, 4, 8, 16].into_iter().flat_map(|period| [1, 2, 4].map(|passes| Mix { period, passes }));
