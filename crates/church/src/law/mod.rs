@@ -162,10 +162,7 @@ impl Law {
 
     /// The value that a program sees, for a choice of the query at `level`.
     pub fn value(&self, point: &Point, level: Level) -> Value {
-        let number = |&u: &f64| match (self.family.number_at(u), level) {
-            (x, 0) => Value::Num(x),
-            (x, level) => Value::Real { x, node: 0, level },
-        };
+        let number = |&u: &f64| Value::varying(self.family.number_at(u), level);
         match point {
             Point::One(k) if !self.family.is_continuous() => self.outcome(*k),
             Point::One(u) => number(u),

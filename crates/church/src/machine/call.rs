@@ -146,7 +146,8 @@ impl Machine<'_> {
         let at = state.stack.len() - count;
         let arguments = &state.stack[at..];
         let mut hidden = None;
-        if arguments.iter().any(|argument| argument.holds() & (holds::REAL | holds::HIDDEN) != 0) {
+        let is_marked = arguments.iter().any(|argument| argument.holds() & (holds::REAL | holds::HIDDEN) != 0);
+        if is_marked {
             let unopened = |argument: &Value| match sight {
                 Sight::Builds => None,
                 Sight::Selects => matches!(argument, Value::Hidden { .. }).then(|| argument.clone()),
@@ -166,6 +167,12 @@ impl Machine<'_> {
             Some(hidden) => hidden,
             None => compute(self, arguments).map_err(|error| builtin.blame(error))?,
         };
+        if is_marked
+            && matches!(value, Value::Bool(false) | Value::Num(-1.0))
+            && self.misses_continuous(builtin, arguments)
+        {
+            state.missed = state.span().map(|span| (state.densities + 1, span));
+        }
         state.stack.truncate(at);
         state.stack.push(value);
         Ok(())

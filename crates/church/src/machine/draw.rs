@@ -5,10 +5,13 @@ use super::want::{Match, Want};
 use super::{Event, Flow, Machine, Mode};
 use crate::builtins::Builtin;
 use crate::builtins::random::{Built, Primitive};
-use crate::error::{Result, runtime_error};
+use crate::error::{Result, limit_error, runtime_error};
 use crate::explain::Treatment;
 use crate::law::{Draw, Family, Labels, Law, Outcomes, Term};
-use crate::value::{Value, holds};
+use crate::value::{Value, format_number, holds};
+
+/// [`Outcomes`] holds nothing larger.
+const LARGEST_OBSERVED: f64 = (u32::MAX - 1) as f64;
 
 impl Machine<'_> {
     pub(super) fn weigh(&mut self, term: Term) -> Event {
@@ -25,10 +28,13 @@ impl Machine<'_> {
 
     /// The outcomes of a discrete law that can meet a want, or `None` if it rules none out.
     fn allowed(&mut self, law: &Law, want: &Want) -> Result<Option<Outcomes>> {
-        let only = |k: Option<f64>| {
-            let is_outcome =
-                |&k: &f64| k >= 0.0 && k.fract() == 0.0 && k < law.size().unwrap_or(u32::MAX as usize) as f64;
-            Some(k.filter(is_outcome).map(|k| k as u32).into_iter().collect())
+        let is_outcome = |&k: &f64| k >= 0.0 && k.fract() == 0.0 && law.size().is_none_or(|size| k < size as f64);
+        let only = |k: Option<f64>| match k.filter(is_outcome) {
+            Some(k) if k > LARGEST_OBSERVED => Err(limit_error(format!(
+                "{} is too large to be the observed value of a discrete choice; the most is {LARGEST_OBSERVED}",
+                format_number(k)
+            ))),
+            k => Ok(k.map(|k| k as u32).into_iter().collect::<Outcomes>()),
         };
         let list = match (&law.labels, want) {
             (_, Want::Any | Want::Image { .. } | Want::AllTrue { .. }) => return Ok(None),
@@ -36,11 +42,13 @@ impl Machine<'_> {
             (Labels::None, _) if law.family == Family::Flip => {
                 let truth = want.truth().map(Value::Bool);
                 let wanted = truth.as_ref().or(want.only_atom());
-                return Ok(wanted.and_then(|v| only(if let Value::Bool(b) = v { Some(f64::from(*b)) } else { None })));
+                return wanted
+                    .map(|v| only(if let Value::Bool(b) = v { Some(f64::from(*b)) } else { None }))
+                    .transpose();
             }
             // Only the nearest whole number can survive the test of the arithmetic's result.
-            (Labels::None, Want::Near(Value::Num(x))) if x.abs() < 1e9 => return Ok(only(Some(x.round()))),
-            (Labels::None, _) => return Ok(want.only_atom().and_then(|atom| only(atom.as_number()))),
+            (Labels::None, Want::Near(Value::Num(x))) if x.abs() < 1e9 => return only(Some(x.round())).map(Some),
+            (Labels::None, _) => return want.only_atom().map(|atom| only(atom.as_number())).transpose(),
             (_, Want::Near(_)) => return Ok(None),
             (Labels::Short(list), _) => list,
             (Labels::Long(index), _) => &index.list,
@@ -72,6 +80,9 @@ impl Machine<'_> {
             None if is_number(&at) || matches!(at, Value::Real { node: 1.., .. }) => 1,
             _ => return Ok(Event::Failed),
         };
+        let context = self.context_mut();
+        let ranked = ranked || context.ranks_arguments;
+        *(if ranked { &mut context.saw_ranked } else { &mut context.saw_unranked }) = true;
         let dimensions = if ranked { dimensions as u32 } else { 0 };
         self.note(state, Treatment::Density);
         state.densities += dimensions;

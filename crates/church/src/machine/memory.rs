@@ -182,7 +182,7 @@ impl Machine<'_> {
     pub fn export(&mut self, value: &Value, world: &World) -> Result<Value> {
         let level = self.level();
         if value.holds() & holds::MUTABLE == 0 {
-            return Ok(value.settled(level));
+            return Ok(value.exported(level));
         }
         let mut export = Export { level, copies: FxHashMap::default(), unfilled: Vec::new() };
         let result = export.copy(self, value);
@@ -217,7 +217,7 @@ struct Export {
 impl Export {
     fn copy(&mut self, machine: &mut Machine, value: &Value) -> Value {
         let origin = match value {
-            _ if value.holds() & holds::MUTABLE == 0 => return value.settled(self.level),
+            _ if value.holds() & holds::MUTABLE == 0 => return value.exported(self.level),
             Value::Cell(cell) if cell.origin.level >= self.level => &cell.origin,
             Value::Memo(memo) if memo.origin.level >= self.level => &memo.origin,
             Value::Pair(_) => {

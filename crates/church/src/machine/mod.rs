@@ -5,6 +5,7 @@ mod call;
 mod draw;
 mod image;
 mod memory;
+mod missed;
 mod observe;
 pub(crate) mod policy;
 mod run;
@@ -99,6 +100,13 @@ pub(crate) struct Context {
     /// A continuous value that could only be tested for equality, and the fewest densities that
     /// an execution would have had if it had been solved for.
     pub unsolved: Option<(u32, Span)>,
+    /// The same for a test that had no want, and so may or may not be why an execution failed.
+    pub suspect: Option<(u32, Span)>,
+    /// The density of an observed argument, as in `(gaussian 0 1 y)`, is a plain factor, unless the
+    /// query also meets conditions by densities: the two must then count alike when executions are ranked.
+    pub ranks_arguments: bool,
+    pub saw_ranked: bool,
+    pub saw_unranked: bool,
 }
 
 pub(crate) struct Machine<'h> {

@@ -90,6 +90,9 @@ impl Machine<'_> {
             }),
             Rule::Disjunct(Some(others)) if wants_truth => {
                 let all_false = (0..others.into()).all(|depth| matches!(state.peek(depth), Value::Bool(false)));
+                if all_false && others > 0 {
+                    self.suspect_missed(state);
+                }
                 Some(if all_false { Want::Truth(true) } else { Want::Any })
             }
             Rule::Mapped { index, count } => Some(self.want_of_mapped(state, index, count)?),

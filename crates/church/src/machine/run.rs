@@ -36,7 +36,11 @@ fn take_shortcut(shortcut: Shortcut, stack: &mut Vec<Value>) -> bool {
 impl Machine<'_> {
     /// Runs until the execution ends or needs something from whoever is driving it.
     pub fn run(&mut self, state: &mut State) -> Result<Event> {
-        self.execute(state).map_err(|signal| locate(signal, state))
+        let event = self.execute(state).map_err(|signal| locate(signal, state));
+        if let Ok(Event::Failed) = event {
+            self.suspect_missed(state);
+        }
+        event
     }
 
     fn execute(&mut self, state: &mut State) -> Result<Event> {

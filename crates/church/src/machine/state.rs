@@ -100,6 +100,8 @@ pub(crate) struct State {
     pub met: u32,
     /// How many of those were met by a density.
     pub densities: u32,
+    /// The last test of equality that a continuous value failed, and the densities had it been met.
+    pub missed: Option<(u32, Span)>,
 }
 
 impl State {
@@ -117,6 +119,7 @@ impl State {
             unchecked: false,
             met: 0,
             densities: 0,
+            missed: None,
         }
     }
 

@@ -72,7 +72,7 @@ pub(super) fn is(pattern: &Value, keep: bool) -> Want {
     if let Value::Blank = pattern { Want::Any } else { Want::Is { pattern: pattern.clone(), keep } }
 }
 
-fn compare(mut pattern: &Value, mut value: &Value, level: Level) -> Match {
+pub(super) fn compare(mut pattern: &Value, mut value: &Value, level: Level) -> Match {
     let varies = |value: &Value| matches!(value, Value::Real { level: own, .. } if *own == level);
     loop {
         if matches!(pattern, Value::Blank) || pattern == value {

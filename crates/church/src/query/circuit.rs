@@ -10,13 +10,15 @@ use rustc_hash::FxHashMap;
 
 use super::weight::Weight;
 use crate::error::{Result, decline, limit_error};
+use crate::machine::Machine;
 use crate::tape::Tape;
 
 const NONE: u32 = u32::MAX;
 /// The node for an execution that has done nothing yet.
 pub(super) const START: u32 = 0;
-/// The most evaluations of nodes spent on one fixed point.
-const MOST_UPDATES: usize = 300_000_000;
+/// In the search for a fixed point, this many evaluations of nodes count as one branch.
+const UPDATES_IN_A_BRANCH: usize = 15;
+const UPDATES_BETWEEN_POLLS: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 enum Node {
@@ -88,6 +90,16 @@ impl Circuit {
         self.order
             .iter()
             .any(|&node| matches!(self.nodes[node as usize], Node::Sum(link) if self.terms(link).count() > 1))
+    }
+
+    /// The tape's nodes that are factors of some execution, with repeats.
+    pub fn recorded_factors(&self) -> impl Iterator<Item = u32> {
+        self.order.iter().filter_map(|&node| match self.nodes[node as usize] {
+            Node::Step { factor, .. } if let Factor::Recorded { node, .. } = self.factors[factor as usize] => {
+                Some(node)
+            }
+            _ => None,
+        })
     }
 
     fn push(&mut self, node: Node) -> u32 {
@@ -194,12 +206,20 @@ impl Circuit {
     /// A call that can lead back to itself, with nothing observed between, needs a fixed point.
     fn settle(
         &self,
+        m: &mut Machine,
         cycle: &[u32],
         weights: &mut Weights,
         combine: impl Fn(Weight, Weight) -> Weight + Copy,
     ) -> Result<()> {
         cycle.iter().for_each(|&node| weights.nodes[node as usize] = Weight::ZERO);
-        for _ in 0..=MOST_UPDATES / cycle.len() {
+        let limit = m.settings.limits.branches;
+        let (rounds, between_polls) =
+            (limit.saturating_mul(UPDATES_IN_A_BRANCH) / cycle.len(), UPDATES_BETWEEN_POLLS.div_ceil(cycle.len()));
+        for round in 1..=rounds {
+            if round.is_multiple_of(between_polls) {
+                m.poll()?;
+                m.report(|| format!("summing a recursion: round {round} of at most {rounds}"));
+            }
             let mut settled = true;
             for &node in cycle {
                 let value = self.value(node, weights, combine);
@@ -209,11 +229,15 @@ impl Circuit {
                 return Ok(());
             }
         }
-        Err(limit_error("endless enumeration: the sum over a recursion does not converge"))
+        Err(limit_error(format!(
+            "endless enumeration: the sum over a recursion has not converged in {rounds} rounds. It is infinite, \
+             or the recursion only just ends. Make the case that ends it more probable, or raise --max-branches"
+        )))
     }
 
     pub fn evaluate(
         &self,
+        m: &mut Machine,
         tape: &Tape,
         weights: &mut Weights,
         combine: impl Fn(Weight, Weight) -> Weight + Copy,
@@ -238,7 +262,7 @@ impl Circuit {
             }
             done = cycle.end;
             if !cycle.is_empty() {
-                self.settle(&self.order[cycle], weights, combine)?;
+                self.settle(m, &self.order[cycle], weights, combine)?;
             }
         }
         Ok(())

@@ -9,9 +9,10 @@ use super::Query;
 use super::chart::{self, Chart, Goal};
 use super::circuit::{Derivation, Weights};
 use super::exact::unsatisfiable;
-use super::mh::{Chain, Effort};
+use super::mh::{Chain, Effort, HARDLY_SWITCHED};
 use super::pace::Pace;
 use super::parameters::{Parameters, redraw_all};
+use super::usage::Usage;
 use super::weight::Weight;
 use crate::error::{Result, Signal, decline};
 use crate::machine::Machine;
@@ -34,6 +35,7 @@ pub(super) struct Collapsed {
     has_alternatives: bool,
     chance_of_jump: f64,
     jumps_accepted: usize,
+    usage: Usage,
     /// With no parameters: each way in which an execution ends, and the running total of their shares.
     endings: Vec<(u32, f64)>,
 }
@@ -55,9 +57,10 @@ impl Collapsed {
             has_alternatives,
             chance_of_jump,
             jumps_accepted,
+            usage: Usage::default(),
             endings,
         };
-        let total = chain.evaluate()?;
+        let total = chain.evaluate(m)?;
         if chain.is_exact() {
             if total.is_zero() {
                 return Err(unsatisfiable());
@@ -87,24 +90,24 @@ impl Collapsed {
         }
     }
 
-    fn evaluate(&mut self) -> Result<Weight> {
-        self.chart.circuit.evaluate(&self.chart.tape, &mut self.weights, Weight::add)?;
+    fn evaluate(&mut self, m: &mut Machine) -> Result<Weight> {
+        self.chart.circuit.evaluate(m, &self.chart.tape, &mut self.weights, Weight::add)?;
         Ok(self.chart.total(&self.weights))
     }
 
     /// Draws the continuous choices from their priors, and returns the sum over the discrete ones.
-    pub fn draw_from_prior(&mut self, rng: &mut Rng) -> Result<Weight> {
+    pub fn draw_from_prior(&mut self, m: &mut Machine, rng: &mut Rng) -> Result<Weight> {
         redraw_all(&mut self.chart.tape, rng)?;
-        self.evaluate()
+        self.evaluate(m)
     }
 
     /// A Metropolis-Hastings step with the discrete choices summed out.
-    fn jump(&mut self, rng: &mut Rng) -> Result<()> {
+    fn jump(&mut self, m: &mut Machine, rng: &mut Rng) -> Result<()> {
         let mut undo = Vec::new();
         let mut log_ratio = self.parameters.propose(&mut self.chart.tape, &mut undo, rng)?;
         let threshold = -draw::exponential(rng);
         if log_ratio > f64::NEG_INFINITY {
-            match self.chart.circuit.evaluate(&self.chart.tape, &mut self.spare, Weight::add) {
+            match self.chart.circuit.evaluate(m, &self.chart.tape, &mut self.spare, Weight::add) {
                 Ok(()) => log_ratio += self.chart.total(&self.spare).log_ratio(self.chart.total(&self.weights)),
                 // Invalid parameters matter only where the prior would have led.
                 Err(signal) if matches!(*signal, Signal::Decline(_)) && log_ratio <= threshold => {}
@@ -123,13 +126,14 @@ impl Collapsed {
     fn sweep(&mut self, m: &mut Machine, rng: &mut Rng) -> Result<()> {
         m.poll()?;
         if draw::uniform(rng) < self.chance_of_jump {
-            self.jump(rng)?;
+            self.jump(m, rng)?;
         }
         if self.has_alternatives || self.derivation.terms.is_empty() {
             self.chart.circuit.derive(self.chart.root, &self.weights, Some(rng), &mut self.derivation);
         }
+        self.usage.record(&self.derivation.terms);
         self.parameters.sweep(&mut self.chart.tape, &self.derivation.terms, rng)?;
-        if self.evaluate()?.is_zero() { decline("its weights are too small to compute") } else { Ok(()) }
+        if self.evaluate(m)?.is_zero() { decline("its weights are too small to compute") } else { Ok(()) }
     }
 
     /// The log weight, and a coordinate of some of the parameters.
@@ -146,12 +150,16 @@ impl Collapsed {
             return Ok(());
         }
         let tape = &self.chart.tape;
+        // Each law has its own copy of the choice, and the idle copies would seldom fit the data.
+        if tape.by_address.values().any(|copies| copies.len() > 1) {
+            return decline("a discrete choice sets the distribution of a continuous one");
+        }
         let is_independent = !self.has_alternatives && self.parameters.conjugate() == tape.parameters.len();
         let pace = Pace::new(effort, 2 * self.chart.circuit.size() + self.parameters.cost(tape));
         let length = if is_independent { 1 } else { (effort.samples * pace.most / 60).max(30) };
         let mut best = (Weight::ZERO, Vec::new());
         for start in 1..=STARTS {
-            let mut draws = (0..MOST_PRIOR_DRAWS).map(|_| m.poll().and_then(|()| self.draw_from_prior(rng)));
+            let mut draws = (0..MOST_PRIOR_DRAWS).map(|_| m.poll().and_then(|()| self.draw_from_prior(m, rng)));
             let Some(found) = draws.find(|weight| !matches!(weight, Ok(weight) if weight.is_zero())) else { continue };
             found?;
             for _ in 0..length {
@@ -167,8 +175,11 @@ impl Collapsed {
             return decline("few values of its continuous choices meet the conditions");
         }
         self.parameters.restore(&mut self.chart.tape, best.1);
-        self.evaluate()?;
+        self.evaluate(m)?;
         self.jumps_accepted = 0;
+        if self.has_alternatives {
+            self.usage = Usage::new(&self.parameters, self.chart.circuit.recorded_factors(), self.chart.tape.ops.len());
+        }
         let probes = (0..3 * length).map(|_| self.sweep(m, rng).map(|()| self.probe())).collect::<Result<Vec<_>>>()?;
         self.sweeps = if is_independent { 1 } else { pace.sweeps(&probes) };
         if is_independent || self.jumps_accepted * 30 < probes.len() {
@@ -202,6 +213,10 @@ impl Chain for Collapsed {
             (0..self.sweeps).try_for_each(|_| self.sweep(m, rng))?;
         }
         self.draw(m, query, rng)
+    }
+
+    fn doubt(&self) -> Option<&'static str> {
+        self.usage.neglects_some().then_some(HARDLY_SWITCHED)
     }
 
     fn densities(&self) -> u32 {

@@ -22,7 +22,8 @@ fn evaluated(
     let chart = chart::build(m, query, goal, &mut polya_dist::rng(0, 0))?;
     m.note_method(|| format!("exact enumeration: {}", chart.summary()));
     let mut weights = Weights::default();
-    chart.circuit.evaluate(&chart.tape, &mut weights, combine)?;
+    chart.circuit.evaluate(m, &chart.tape, &mut weights, combine)?;
+    super::check_rank(m, chart.total(&weights).densities)?;
     Ok((chart, weights))
 }
 

@@ -18,13 +18,18 @@ pub(super) struct Effort {
     pub lag: usize,
 }
 
+pub(super) const HARDLY_MOVED: &str = "this chain hardly ever moved, so its samples may not represent the posterior; \
+    `polya explain` says how the conditions are treated";
+pub(super) const HARDLY_SWITCHED: &str = "this chain seldom or never moved between branches that have different \
+    continuous choices. Unless the data all but rule a branch out, its share of the samples may be far from its \
+    probability. Compare seeds, or draw the continuous choices once, outside the branches";
+
 pub(super) trait Chain {
     fn next(&mut self, m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<Value>;
     /// How many densities the current execution matched by.
     fn densities(&self) -> u32;
-    fn is_stuck(&self) -> bool {
-        false
-    }
+    /// A reason to doubt the samples so far.
+    fn doubt(&self) -> Option<&'static str>;
 }
 
 fn collect(m: &mut Machine, query: &Query, chain: &mut dyn Chain, count: usize, rng: &mut Rng) -> Result<Vec<Value>> {
@@ -40,9 +45,7 @@ fn collect(m: &mut Machine, query: &Query, chain: &mut dyn Chain, count: usize, 
         m.report(|| format!("sample {} of {count}", samples.len()));
     }
     check_rank(m, densities)?;
-    if chain.is_stuck() {
-        let message = "this chain hardly ever moved, so its samples may not represent the posterior; \
-                       `polya explain` says how the conditions are treated";
+    if let Some(message) = chain.doubt() {
         m.warn(Some(m.context().span), message);
     }
     Ok(samples)

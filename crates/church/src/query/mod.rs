@@ -13,6 +13,7 @@ mod readout;
 mod rejection;
 mod smc;
 mod trace;
+mod usage;
 mod weight;
 
 use polya_dist::Rng;
@@ -64,6 +65,8 @@ pub(crate) struct Answers {
     declines: FxHashMap<u32, (u32, &'static str)>,
     /// The code of inner samplers that could not be enumerated within the limits.
     endless: Vec<u32>,
+    /// The code of queries that have observed densities both by an argument and by a condition.
+    observe_both_ways: Vec<u32>,
 }
 
 impl Answers {
@@ -177,7 +180,14 @@ fn weight_of(term: &Term) -> Result<Weight> {
 }
 
 /// Fails if executions that matched by `densities` densities were not the only ones that could.
-fn check_rank(m: &Machine, densities: u32) -> Result<()> {
+/// Warns if they may not have been.
+fn check_rank(m: &mut Machine, densities: u32) -> Result<()> {
+    if let Some((_, span)) = m.context().suspect.filter(|&(fewest, _)| fewest <= densities) {
+        let message = "a continuous value is tested for equality here, and no observed value reaches it, so the test \
+                       is never true. If it is meant as an observation, the answer is wrong: it leaves out the \
+                       executions that need it. Choose the branch first, as in (= y (if a (gaussian 0 1) (gaussian 0 2)))";
+        m.warn(Some(span), message);
+    }
     match m.context().unsolved {
         Some((fewest, span)) if fewest <= densities => Err(fault(
             ErrorKind::Runtime,
@@ -190,11 +200,11 @@ fn check_rank(m: &Machine, densities: u32) -> Result<()> {
     }
 }
 
-fn check_solved(m: &Machine, tries: u64) -> Result<()> {
+fn check_solved(m: &mut Machine, tries: u64) -> Result<()> {
     if tries == TRIES_WHEN_UNSOLVED { check_rank(m, u32::MAX) } else { Ok(()) }
 }
 
-fn gave_up(m: &Machine) -> Box<Signal> {
+fn gave_up(m: &mut Machine) -> Box<Signal> {
     let limit = m.settings.limits.tries;
     check_rank(m, u32::MAX).err().unwrap_or_else(|| {
         limit_error(format!(
@@ -267,10 +277,15 @@ fn run(m: &mut Machine, caller: &State, kind: &str, body: &Value, settings: &[f6
         m.policies.clear();
     }
     let result = loop {
-        m.contexts.push(Context { span, caller_epoch: caller.epoch, ..Context::default() });
+        let ranks_arguments = m.answers.observe_both_ways.contains(&query.proto().id);
+        m.contexts.push(Context { span, caller_epoch: caller.epoch, ranks_arguments, ..Context::default() });
         let result = m.nested(|m| dispatch(m, kind, &query, settings, &mut kept));
-        m.contexts.pop();
+        let is_mixed = m.contexts.pop().is_some_and(|context| context.saw_ranked && context.saw_unranked);
         match result {
+            Ok(_) if is_mixed => {
+                m.answers.observe_both_ways.push(query.proto().id);
+                kept = None;
+            }
             Err(signal) if matches!(*signal, Signal::NotPredictive) => (query.predictive, kept) = (false, None),
             result => break result?,
         }

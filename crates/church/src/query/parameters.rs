@@ -143,6 +143,11 @@ impl Parameters {
         self.sites.iter().filter(|site| site.is_conjugate).count()
     }
 
+    /// For each parameter, the nodes that depend on it.
+    pub fn dependents(&self) -> impl Iterator<Item = &[u32]> {
+        self.sites.iter().map(|site| &site.dependents[..])
+    }
+
     /// Roughly how many nodes one sweep evaluates.
     pub fn cost(&self, tape: &Tape) -> usize {
         let cost = |(site, parameter): (&Site, &crate::tape::Parameter)| match parameter.coordinates.len() {

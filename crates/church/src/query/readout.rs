@@ -51,6 +51,7 @@ impl Readouts {
         }
         let Some(value) = self.values.get(&ending) else { return Ok(None) };
         (first_node..tape.ops.len()).for_each(|node| tape.update(node as u32));
-        Ok(Some(value.settled_by(m.level(), &|x, node| if node == 0 { x } else { tape.values[node as usize] })))
+        let current = |x, node| Value::varying(if node == 0 { x } else { tape.values[node as usize] }, m.level() - 1);
+        Ok(Some(value.settled_by(m.level(), &current)))
     }
 }

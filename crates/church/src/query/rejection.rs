@@ -68,7 +68,7 @@ impl Rejector {
     fn propose(&mut self, m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<(Weight, Option<Ending>)> {
         if let Some(chart) = &mut self.chart {
             m.poll()?;
-            match chart.draw_from_prior(rng) {
+            match chart.draw_from_prior(m, rng) {
                 Err(signal) if matches!(*signal, Signal::Decline(_)) => self.chart = None,
                 weight => return Ok((weight?, None)),
             }

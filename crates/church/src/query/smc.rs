@@ -1,6 +1,8 @@
 //! `smc-query`: a particle filter. Each particle runs to its next observation, and then the
 //! particles are resampled if their weights have become uneven.
 
+use std::collections::BTreeMap;
+
 use polya_dist::{Rng, draw};
 
 use super::weight::Weight;
@@ -10,6 +12,9 @@ use crate::law::uniform_index;
 use crate::machine::Machine;
 use crate::machine::state::State;
 use crate::value::{Value, holds};
+
+/// Each rank gets this fraction of the particles that are set aside for the rank above it.
+const NEXT_RANK: f64 = 0.25;
 
 struct Particle {
     state: State,
@@ -38,7 +43,7 @@ fn parents(shares: &[f64], rng: &mut Rng) -> Vec<usize> {
 }
 
 /// The mean weight, and each weight's share of the total.
-fn shares(m: &Machine, weights: Vec<Weight>) -> Result<(f64, Vec<f64>)> {
+fn shares(m: &mut Machine, weights: Vec<Weight>) -> Result<(f64, Vec<f64>)> {
     let total = weights.iter().fold(Weight::ZERO, |total, &weight| total + weight);
     if total.is_zero() {
         check_rank(m, u32::MAX)?;
@@ -50,14 +55,36 @@ fn shares(m: &Machine, weights: Vec<Weight>) -> Result<(f64, Vec<f64>)> {
     Ok((total.log() - (weights.len() as f64).ln(), weights.iter().map(|weight| weight.ratio(total)).collect()))
 }
 
-fn resample(m: &mut Machine, particles: &mut Vec<Particle>, parents: Vec<usize>) {
+/// Each particle's chance of being a parent. One with fewer densities may have matched by an atom, and
+/// so outrank the others whatever their weights, or may only be behind them. So half of the chance
+/// goes by weight alone, and half by weight within each rank, the best ranks first.
+fn chances(m: &mut Machine, particles: &[Particle]) -> Result<Vec<f64>> {
+    let (_, mut chances) = shares(m, particles.iter().map(|particle| unranked(particle.weight)).collect())?;
+    let mut ranks = BTreeMap::new();
+    for weight in particles.iter().map(|particle| particle.weight).filter(|weight| !weight.is_zero()) {
+        let (total, _) = ranks.entry(weight.densities).or_insert((Weight::ZERO, 0.0));
+        *total = *total + weight;
+    }
+    let mut next = (1.0 - NEXT_RANK) / (1.0 - NEXT_RANK.powi(ranks.len() as i32));
+    for (_, portion) in ranks.values_mut() {
+        (*portion, next) = (next, next * NEXT_RANK);
+    }
+    for (chance, Particle { weight, .. }) in chances.iter_mut().zip(particles) {
+        let within = ranks.get(&weight.densities).map_or(0.0, |&(total, portion)| portion * weight.ratio(total));
+        *chance = 0.5 * (*chance + within);
+    }
+    Ok(chances)
+}
+
+/// A child's weight is its parent's, divided by the number of children expected.
+fn resample(m: &mut Machine, particles: &mut Vec<Particle>, chances: &[f64], rng: &mut Rng) {
     let child = |parent: usize| {
+        let expected = chances[parent] * chances.len() as f64;
         let parent = &mut particles[parent];
-        let mut weight = Weight::ONE;
-        weight.densities = parent.weight.densities;
+        let weight = parent.weight * Weight::from_log(-expected.ln(), 0);
         Particle { state: m.fork(&mut parent.state), ending: parent.ending.clone(), weight, ancestor: parent.ancestor }
     };
-    *particles = parents.into_iter().map(child).collect();
+    *particles = parents(chances, rng).into_iter().map(child).collect();
 }
 
 /// `(samples log-evidence)`.
@@ -70,12 +97,11 @@ pub(super) fn filter(m: &mut Machine, query: &Query, count: usize, rng: &mut Rng
     let particle = |ancestor| Ok(Particle { state: query.start(m)?, ending: None, weight: Weight::ONE, ancestor });
     let mut particles = (0..count).map(particle).collect::<Result<Vec<_>>>()?;
     let is_running = |particle: &Particle| particle.ending.is_none() && !particle.weight.is_zero();
-    let (mut log_evidence, mut rounds) = (0.0, 0_u64);
+    let mut rounds = 0_u64;
     while particles.iter().any(is_running) {
-        let (log_mean, shares) = shares(m, particles.iter().map(|particle| unranked(particle.weight)).collect())?;
-        if shares.iter().map(|share| share * share).sum::<f64>() * count as f64 > 2.0 {
-            log_evidence += log_mean;
-            resample(m, &mut particles, parents(&shares, rng));
+        let chances = chances(m, &particles)?;
+        if chances.iter().map(|chance| chance * chance).sum::<f64>() * count as f64 > 2.0 {
+            resample(m, &mut particles, &chances, rng);
         }
         for particle in particles.iter_mut().filter(|particle| is_running(particle)) {
             particle.ending = advance(m, query, &mut particle.state, &mut particle.weight, rng)?;
@@ -90,7 +116,7 @@ pub(super) fn filter(m: &mut Machine, query: &Query, count: usize, rng: &mut Rng
     (1..count).for_each(|index| chosen.swap(index, uniform_index(index + 1, rng)));
     let value = |index: usize| particles[index].ending.as_ref().map_or(Ok(Value::Void), |ending| ending.value(m, rng));
     let samples = chosen.into_iter().map(value).collect::<Result<Vec<_>>>()?;
-    Ok(Value::list([Value::list(samples), Value::Num(log_evidence + log_mean)]))
+    Ok(Value::list([Value::list(samples), Value::Num(log_mean)]))
 }
 
 /// A filter never moves a choice once it is made, so early ones are left with few distinct values.

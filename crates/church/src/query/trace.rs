@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use super::Query;
 use super::execution::{Checkpoint, Choice, Execution, Finder, beginning, execute, search};
-use super::mh::{Chain, Effort};
+use super::mh::{Chain, Effort, HARDLY_MOVED, HARDLY_SWITCHED};
 use crate::error::{ErrorKind, Result, Signal};
 use crate::law::{Family, Point, normalise_logs, uniform_index};
 use crate::machine::{Machine, Mode};
@@ -57,6 +57,8 @@ pub(super) struct Trace {
     scored: bool,
     /// How many steps changed something since the warm-up, out of how many.
     moves: (u64, u64),
+    /// The same for changes of a discrete choice that lead to other continuous choices, or other laws for them.
+    switches: (u64, u64),
 }
 
 fn chance_of_picking(is_continuous: bool, all: usize, continuous: usize) -> f64 {
@@ -86,6 +88,7 @@ impl Trace {
             lag: effort.lag,
             scored,
             moves: (0, 0),
+            switches: (0, 0),
         };
         let total = effort.samples.saturating_mul(effort.lag);
         let steps = (total / 5).max(100 * trace.current.choices.len()).clamp(300, total.max(3_000));
@@ -97,7 +100,7 @@ impl Trace {
             }
             m.report(|| format!("warming up: step {step} of {steps}"));
         }
-        (trace.adapts, trace.moves) = (false, (0, 0));
+        (trace.adapts, trace.moves, trace.switches) = (false, (0, 0), (0, 0));
         Ok(trace)
     }
 
@@ -193,6 +196,8 @@ impl Trace {
         };
         let (first, level, old) = (from.position, m.level(), &self.current.choices);
         let (mut log_ratio, mut later) = (proposal.log_ratio, Finder::new(&old[site + 1..]));
+        let is_discrete_change = !is_continuous(&old[site]) && proposal.point != old[site].point;
+        let mut is_switch = false;
         let proposed = execute(m, query, from, self.spacing, |position, draw| {
             if position <= site {
                 // Only state outside the query can make the same choices lead somewhere else.
@@ -204,7 +209,11 @@ impl Trace {
                     Choice::at(draw, proposal.point.clone(), level)
                 });
             }
-            let kept = later.find(&draw).and_then(|old| {
+            let found = later.find(&draw);
+            is_switch |= is_discrete_change
+                && draw.law.family.is_continuous()
+                && found.is_none_or(|old| !old.draw.law.is_same(&draw.law));
+            let kept = found.and_then(|old| {
                 let is_same = old.draw.law.is_same(&draw.law) && old.draw.allowed == draw.allowed;
                 match refresh {
                     Refresh::Changed if !is_same => None,
@@ -223,6 +232,7 @@ impl Trace {
                 Choice { draw, point: old.point.clone(), value, log_prior }
             })
         });
+        self.switches.1 += u64::from(is_switch);
         let threshold = -draw::exponential(rng);
         let proposed = match proposed.map_err(|signal| *signal) {
             // A long drift reaches values that the prior never would. An error there is not the program's.
@@ -240,6 +250,7 @@ impl Trace {
         if log_ratio.is_nan() || log_ratio < threshold {
             return Ok(false);
         }
+        self.switches.0 += u64::from(is_switch);
         self.continuous.truncate(continuous_before);
         self.continuous
             .extend((first..).zip(&proposed.choices).filter(|(_, choice)| is_continuous(choice)).map(|(at, _)| at));
@@ -268,8 +279,11 @@ impl Chain for Trace {
         self.current.weight.densities
     }
 
-    fn is_stuck(&self) -> bool {
-        let (moves, steps) = self.moves;
-        steps >= 1_000 && moves * 500 < steps && self.current.choices.len() > 1
+    fn doubt(&self) -> Option<&'static str> {
+        let ((moves, steps), (switches, tries)) = (self.moves, self.switches);
+        if steps >= 1_000 && moves * 500 < steps && self.current.choices.len() > 1 {
+            return Some(HARDLY_MOVED);
+        }
+        (switches < 20 && tries >= 50 * (switches + 1)).then_some(HARDLY_SWITCHED)
     }
 }

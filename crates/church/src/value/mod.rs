@@ -268,16 +268,26 @@ impl Value {
         None
     }
 
-    /// The same value as it leaves the query at `level`, where its numbers are just numbers.
+    /// A number that varies with the choices of the query at `level`. At the top level it is just a number.
+    pub fn varying(x: f64, level: Level) -> Value {
+        if level == 0 { Value::Num(x) } else { Value::Real { x, node: 0, level } }
+    }
+
+    /// The same value as the result of the query at `level`: what was continuous there is so for its caller.
+    pub fn exported(&self, level: Level) -> Value {
+        self.settled_by(level, &|x, _| Value::varying(x, level.saturating_sub(1)))
+    }
+
+    /// The same value outside the query at `level`, where its numbers are just numbers.
     pub fn settled(&self, level: Level) -> Value {
-        self.settled_by(level, &|x, _| x)
+        self.settled_by(level, &|x, _| Value::Num(x))
     }
 
     /// `current` is given each number and its node, and says what it is now.
-    pub fn settled_by(&self, level: Level, current: &dyn Fn(f64, u32) -> f64) -> Value {
+    pub fn settled_by(&self, level: Level, current: &dyn Fn(f64, u32) -> Value) -> Value {
         match self {
             _ if self.holds() & holds::REAL == 0 => self.clone(),
-            Value::Real { x, node, level: own } if *own >= level => Value::Num(current(*x, *node)),
+            Value::Real { x, node, level: own } if *own >= level => current(*x, *node),
             Value::Pair(_) => {
                 let mut items = self.items();
                 let heads: Vec<Value> = items.by_ref().map(|item| item.settled_by(level, current)).collect();

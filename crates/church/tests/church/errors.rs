@@ -78,6 +78,16 @@ fn every_endless_thing_ends_at_its_limit() {
             ("(define (f) (enumeration-query (f))) (f)", "nested more than"),
             ("(smc-query 10 (flip) #f)", "particles failed"),
             ("(iota 1e12)", "too many"),
+            ("(evidence-query (= 5e9 (random-integer 1e10)))", "too large"),
+            ("(evidence-query (poisson 5e9 0 5e9))", "too large"),
+            ("(define (s) (if (flip) (append (s) (s)) '())) (evidence-query (equal? '() (s)))", "--max-branches"),
+            ("(define (s) (if (flip) (begin (factor 1) (s)) (flip))) (evidence-query (s))", "--max-branches"),
         ],
     );
+}
+
+#[test]
+fn a_slow_fixed_point_can_be_interrupted() {
+    let text = "(define (s) (if (flip 0.9999999) (s) (flip))) (display 'stop) (evidence-query (s))";
+    assert_eq!(try_run(under(ALL), text).unwrap_err().kind, ErrorKind::Cancelled);
 }

@@ -44,6 +44,10 @@ impl Host for Recorder {
         self.warnings.push(message.into());
     }
 
+    fn is_cancelled(&mut self) -> bool {
+        self.lines.last().is_some_and(|line| line == "stop")
+    }
+
     fn read_file(&mut self, path: &Path) -> io::Result<String> {
         match path.to_str() {
             Some("twice.church") => Ok("(define (twice x) (* 2 x))".into()),
