@@ -57,6 +57,8 @@ pub(crate) enum Op {
 
     /// Wants a truthy value, if a query is running.
     WantTruth,
+    /// Replaces a procedure with whether it is this helper.
+    IsHelper(Helper),
     /// Fails the execution unless the popped value is truthy.
     Require,
     /// Pops a want, and checks the top value against it.
@@ -198,7 +200,16 @@ pub(crate) struct Proto {
     pub param_routes: Vec<Option<Route>>,
     /// For each `eval`, the names in scope and whether each is a cell.
     pub scopes: Vec<Vec<(Rc<str>, bool)>>,
+    pub helper: Option<Helper>,
     pub is_query: bool,
     /// For a query's body: whether its weight may exceed 1.
     pub unbounded: bool,
+}
+
+/// A procedure that only tests its two arguments for equality, or makes a condition of that.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Helper {
+    /// Which of the tests of equality.
+    pub test: u8,
+    pub is_condition: bool,
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accumulators::Accumulator;
-use super::bytecode::{Op, Proto, Shortcut};
+use super::bytecode::{Helper, Op, Proto, Shortcut};
 use super::effects::{Analysis, Effects};
 use crate::builtins::{Action, Builtin};
 use crate::source::Span;
@@ -108,6 +108,7 @@ impl<'e> Builder<'_, '_, 'e> {
             self.allocate(param);
         }
         self.proto.variadic = lambda.variadic;
+        self.proto.helper = Helper::of(lambda);
         self.proto.params = lambda.params.len() as u32 - u32::from(lambda.variadic);
         self.plain(&lambda.body, true);
         self.emit(Op::Return, span);
@@ -292,6 +293,7 @@ impl<'e> Builder<'_, '_, 'e> {
                 self.proto.inner.push(proto);
                 self.emit(Op::Closure(self.proto.inner.len() as u32 - 1), span);
             }
+            Kind::Call(_) if self.open_helper(expr, false) => {}
             Kind::Call(parts) => {
                 let (primitive, count) = (Self::primitive(parts), parts.len() - 1);
                 parts[usize::from(primitive.is_some())..].iter().for_each(|part| self.plain(part, false));

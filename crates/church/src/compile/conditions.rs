@@ -42,7 +42,7 @@ impl<'e> Builder<'_, '_, 'e> {
             Some(Passing::Single(_, _, operand)) => inside(operand),
             Some(Passing::Equal(_, _, sides) | Passing::Pairwise(sides)) => alone(sides),
             Some(Passing::Solve(_, _, operands)) => continuous && alone(operands),
-            _ => false,
+            _ => self.helper_call(expr).is_some_and(|(_, parts)| alone(&parts[1..])),
         }
     }
 

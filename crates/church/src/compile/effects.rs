@@ -2,6 +2,7 @@
 
 use std::ops::BitOr;
 
+use super::bytecode::Helper;
 use super::globals::Globals;
 use crate::builtins::{Action, Builtin};
 use crate::syntax::ast::{Expr, Kind, VarId};
@@ -59,6 +60,7 @@ pub(crate) struct Analysis<'a> {
     pub globals: &'a mut Globals,
     /// What calling each local variable may do, for those defined as procedures.
     procedures: Vec<Option<Effects>>,
+    helpers: Vec<Option<Helper>>,
 }
 
 /// `operands` is `None` when the builtin may be given any number.
@@ -80,7 +82,7 @@ fn of_builtin(builtin: &Builtin, operands: Option<usize>) -> Effects {
 
 impl<'a> Analysis<'a> {
     pub fn of_program(globals: &'a mut Globals, variables: usize, program: &[Expr], library: bool) -> Self {
-        let mut analysis = Analysis { globals, procedures: vec![None; variables] };
+        let mut analysis = Analysis { globals, procedures: vec![None; variables], helpers: vec![None; variables] };
         if !library {
             program.iter().for_each(|expr| analysis.declare(expr));
             while program.iter().fold(false, |grew, expr| analysis.grow(expr, None) | grew) {}
@@ -100,7 +102,22 @@ impl<'a> Analysis<'a> {
         if let Some(summary) = self.summary(expr) {
             summary.get_or_insert(Effects::NONE);
         }
+        let helper = |value: &Expr| if let Kind::Lambda(lambda) = &value.kind { Helper::of(lambda) } else { None };
+        match &expr.kind {
+            Kind::Define(var, value) => self.helpers[*var] = helper(value),
+            Kind::DefineGlobal(slot, value) => self.globals.slots[*slot as usize].helper = helper(value),
+            _ => {}
+        }
         expr.children().for_each(|child| self.declare(child));
+    }
+
+    /// The helper that a variable is likely to hold.
+    pub fn helper(&self, variable: &Expr) -> Option<Helper> {
+        match variable.kind {
+            Kind::Local(var) => self.helpers[var],
+            Kind::Global(slot) => self.globals.slots[slot as usize].helper,
+            _ => None,
+        }
     }
 
     /// One round of a fixed-point iteration. `operator` is that of the call that `expr` is part of.

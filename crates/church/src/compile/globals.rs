@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::bytecode::Helper;
 use super::effects::Effects;
 use crate::builtins;
 use crate::value::Value;
@@ -25,6 +26,8 @@ pub(crate) struct Global {
     pub is_library: bool,
     /// What calling it may do.
     pub effects: Option<Effects>,
+    /// What it is likely to be.
+    pub helper: Option<Helper>,
 }
 
 #[derive(Default)]
@@ -44,7 +47,7 @@ impl Globals {
     fn intern(&mut self, name: &str, is_library: bool) -> u32 {
         let names = if is_library { &mut self.library } else { &mut self.program };
         *names.entry(name.into()).or_insert_with(|| {
-            self.slots.push(Global { name: name.into(), value: None, is_library, effects: None });
+            self.slots.push(Global { name: name.into(), value: None, is_library, effects: None, helper: None });
             self.slots.len() as u32 - 1
         })
     }

@@ -157,6 +157,11 @@ impl<'e> Builder<'_, '_, 'e> {
         }
     }
 
+    pub fn equality(&mut self, rule: Rule, name: &str, sides: &'e [Expr], span: Span) {
+        self.around(sides, self.receiver(sides), rule, span);
+        self.join(rule, name, span);
+    }
+
     fn logic(&mut self, name: &'static str, operands: &'e [Expr], span: Span) {
         let count = operands.len();
         for (index, operand) in operands.iter().enumerate() {
@@ -183,10 +188,7 @@ impl<'e> Builder<'_, '_, 'e> {
                 self.under(rule, operand, span);
                 self.join(rule, name, span);
             }
-            Some(Passing::Equal(rule, name, sides)) => {
-                self.around(sides, self.receiver(sides), rule, span);
-                self.join(rule, name, span);
-            }
+            Some(Passing::Equal(rule, name, sides)) => self.equality(rule, name, sides, span),
             Some(Passing::Compare(name, sides)) => {
                 sides.iter().for_each(|side| self.plain(side, false));
                 self.join(Rule::Compare, name, span);
@@ -295,6 +297,7 @@ impl<'e> Builder<'_, '_, 'e> {
                 self.arms(parts, tail, Self::observing);
             }
             Kind::Block(statements) => self.block(statements, tail),
+            Kind::Call(_) if self.open_helper(expr, true) => {}
             Kind::Call(parts) => self.call(expr, parts, tail),
             Kind::Eval(datum, scope) => self.eval(expr, datum, scope, true),
             _ => self.computed(expr),

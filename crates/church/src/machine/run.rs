@@ -131,6 +131,10 @@ impl Machine<'_> {
                         let observes = self.level() > 0 && self.settings.rules.observe;
                         state.wants.push(if observes { Want::Truth(true) } else { Want::Any });
                     }
+                    Op::IsHelper(helper) => {
+                        let is_same = matches!(&state.pop(), Value::Closure(f) if f.proto.helper == Some(helper));
+                        state.stack.push(Value::Bool(is_same));
+                    }
                     Op::Require => {
                         let test = state.pop();
                         self.reveal(&test)?;

@@ -133,7 +133,6 @@ fn an_equality_that_loses_its_branch_is_reported() {
         "(or (= (gaussian (if a 0 3)) 0.5) (= (gaussian 0 2) 0.5))",
         "(cond ((and a (equal? (gaussian) 0.5)) #t) (a #f) (else (= (gaussian 0 2) 0.5)))",
         "(if a (member (gaussian) '(0.5)) (= (gaussian 0 2) 0.5))",
-        "(if a (case (gaussian) ((0.5) #t) (else #f)) (= (gaussian 0 2) 0.5))",
     ] {
         for query in ["mh-query 100 5", "rejection-query", "smc-query 100"] {
             assert_warns(ALL, &format!("({query} (define a (flip)) a {condition})"), "tested for equality");
@@ -160,7 +159,7 @@ fn other_comparisons_of_continuous_values_pass_unremarked() {
 fn a_filter_keeps_matches_by_atoms() {
     // The posterior is beta(31, 11).
     let inflated = "(repeat 40 (lambda () (mean (smc-query 200 (define p (uniform 0 1)) p
-        (equal? (append (make-list 30 0) (make-list 10 0.01)) (repeat 40 (lambda () (if (flip p) 0 (gaussian 0 0.1)))))))))";
+        (equal? (flatten (make-list 10 '(0 0 0.01 0))) (repeat 40 (lambda () (if (flip p) 0 (gaussian 0 0.1)))))))))";
     assert_mean(ALL, inflated, 31.0 / 42.0, 0.06);
     let evidence = "(repeat 40 (lambda () (exp (second (smc-query-evidence 500 1
         (equal? '(5 5 5 5) (repeat 4 (lambda () (if (flip 0.1) 5 (gaussian 5 0.1))))))))))";

@@ -57,6 +57,11 @@ const HMM_STYLES: &[&str] = &[
      (factor (sum (map (lambda (o s) (log (list-ref (sounds s) (position '(x y) o)))) data states)))",
     "(define states (path (start) n)) (equal? data (map (lambda (t s) (emit s)) (iota n) states))",
     "(define (go s n) (if (= n 0) '() (list (emit s) (go (step s) (- n 1))))) (equal? data (flatten (go (start) n)))",
+    "(define (same? a b) (equal? a b)) (same? data (map emit (path (start) n)))",
+    "(define (same? a b) (equal? b a)) (define made (map emit (path (start) n))) (same? made data)",
+    "(define (observe a b) (condition (equal? a b))) (define seen (observe (map emit (path (start) n)) data))",
+    "(define (go s n) (if (= n 0) '() (pair (emit s) (go (step s) (- n 1)))))
+     (condition-equal (lambda () (go (start) n)) data)",
 ];
 
 fn sounds(length: usize) -> Vec<usize> {
@@ -204,4 +209,20 @@ fn explain_says_what_stopped_a_value() {
     let wanted = [(Treatment::Mass, "(flip p)".into()), (Treatment::Tested, "(abs (uniform-draw '(-1 0)))".into())];
     assert_eq!(treatments, wanted);
     assert!(query.methods[0].contains("1 drawn from exact conditionals"), "{query}");
+}
+
+#[test]
+fn a_helper_is_opened_only_while_it_is_an_equality() {
+    let text = "(define (same? a b) (< a b)) (define (ask) (exp (evidence-query (same? 1 (random-integer 5)))))
+                (define before (ask)) (define (same? a b) (= a b)) (list before (ask))";
+    let found = numbers(&run(ALL, text));
+    assert_close(found[0], 0.6);
+    assert_close(found[1], 0.2);
+}
+
+#[test]
+fn condition_equal_weighs_by_a_conditional_probability() {
+    let thunk = "(lambda () (define k (random-integer 4)) (condition (> k 0)) k)";
+    assert_close(number(&run(ALL, &format!("(evidence-query (condition-equal {thunk} 2))"))), -3_f64.ln());
+    assert_eq!(number(&run(ALL, &format!("(evidence-query (condition-equal {thunk} 0))"))), f64::NEG_INFINITY);
 }
