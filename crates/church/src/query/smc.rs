@@ -105,6 +105,10 @@ pub(super) fn filter(m: &mut Machine, query: &Query, count: usize, rng: &mut Rng
         }
         for particle in particles.iter_mut().filter(|particle| is_running(particle)) {
             particle.ending = advance(m, query, &mut particle.state, &mut particle.weight, rng)?;
+            // A weight and the want that it meets are one step, so that densities keep pace with atoms.
+            if is_running(particle) && particle.state.unchecked {
+                particle.ending = advance(m, query, &mut particle.state, &mut particle.weight, rng)?;
+            }
         }
         rounds += 1;
         m.report(|| format!("filtering: step {rounds}"));
