@@ -107,6 +107,7 @@ impl Query {
 
 /// An execution that has met its conditions.
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "a box would cost an allocation for each execution")]
 enum Ending {
     Value(Value),
     /// Before the query expression.
