@@ -21,15 +21,19 @@ def measure(command: list[str]) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def row(program: Path, case: Path, warmup: int, seconds: float) -> str:
+def row(program: Path, case: Path, seconds: float) -> str:
     inputs = [str(case / "model.bug"), *(f"--data={path}" for path in sorted(case.glob("data.*")))]
     compiling, _ = measure([str(program), "explain", *inputs])
     monitors = json.loads((case / "case.json").read_text())["monitor"] if (case / "case.json").exists() else []
     run = [str(program), "run", *inputs, "--chains=1", "--threads=1", "--seed=1", "--without=scout"]
-    run += [f"--warmup={warmup}", *(f"--monitor={name}" for name in monitors)]
+    run += [f"--monitor={name}" for name in monitors]
     short, _ = measure([*run, "--draws=4"])
-    sweeps = max(20, round(seconds * warmup / max(short - compiling, 1e-3)))
+    sweeps = 200
     long, megabytes = measure([*run, f"--draws={4 + sweeps}"])
+    # The difference must stand clear of the noise in the short run's time.
+    while long - short < max(seconds, short):
+        sweeps *= 4
+        long, megabytes = measure([*run, f"--draws={4 + sweeps}"])
     return f"{compiling:10.2f}{megabytes:8.0f}{1000 * (long - short) / sweeps:10.2f}"
 
 
@@ -38,13 +42,12 @@ def main() -> None:
     parser.add_argument("sizes", type=Path, nargs="+")
     parser.add_argument("--polya", type=Path, default=Path("target/release/polya"))
     parser.add_argument("--only", action="append")
-    parser.add_argument("--warmup", type=int, default=60)
-    parser.add_argument("--seconds", type=float, default=2, help="about how long the timed sweeps should take")
+    parser.add_argument("--seconds", type=float, default=2, help="the least time that the timed sweeps take")
     arguments = parser.parse_args()
     print(f"{'':44}{'compile s':>10}{'MB':>8}{'sweep ms':>10}")
     for name in arguments.only or sorted(path.parent.name for path in arguments.sizes[0].glob("*/model.bug")):
         for size in arguments.sizes:
-            figures = row(arguments.polya, size / name, arguments.warmup, arguments.seconds)
+            figures = row(arguments.polya, size / name, arguments.seconds)
             print(f"{name:20}{size!s:24}{figures}", flush=True)
 
 
