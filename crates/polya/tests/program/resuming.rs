@@ -50,6 +50,14 @@ const KINDS: &[(&str, &str, &str)] = &[
         "--without eliminate",
     ),
     ("[integrate]", "for (i in 1:8) { late[i] ~ dpois(r[i])  r[i] ~ dgamma(2, b) }  b ~ dgamma(2, 1)", ""),
+    (
+        "[interweave]",
+        "u[1] ~ dnorm(0, 1)  for (i in 2:8) { u[i] ~ dnorm(u[i - 1], pow(s, -2)) }
+         for (i in 1:8) { late[i] ~ dpois(exp(u[i])) }  s ~ dunif(0, 1)",
+        "",
+    ),
+    // The wall where the mean is zero stops trajectories, so that warm-up brings in the reserve.
+    ("[nuts]", "for (i in 1:2) { late[i] ~ dpois(a + b) }  a ~ dnorm(-1, 1)  b ~ dnorm(-1, 1)", ""),
     // Heavy tails and a switch, by whichever rules take them.
     (
         "tau",
