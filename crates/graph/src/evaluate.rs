@@ -25,7 +25,7 @@ impl Graph {
     /// The values of scalar `terms`, given those of the unknowns by number.
     pub fn evaluate(&self, terms: &[Term], unknowns: &[f64]) -> Vec<f64> {
         let mut values = Values::new(self);
-        for node in self.reachable(terms, |_| true) {
+        for node in self.reachable(terms) {
             values.update(self, node, unknowns);
         }
         terms.iter().map(|&term| values.get(term)).collect()
@@ -69,7 +69,8 @@ impl Values {
             Op::Unknown => graph.as_unknown(term).and_then(|id| unknowns.get(id as usize)).copied().unwrap_or(f64::NAN),
             Op::Label | Op::List => f64::NAN,
             Op::Linear => {
-                operands[1..].chunks_exact(2).fold(of(0), |sum, pair| sum + times(pair[0].value(), self.get(pair[1])))
+                let (offset, parts) = graph.parts(term);
+                parts.fold(offset, |sum, (weight, part)| sum + times(weight, self.get(part)))
             }
             Op::Unary(op) => op.apply(of(0)),
             Op::Binary(op) => op.apply(of(0), of(1)),

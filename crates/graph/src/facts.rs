@@ -1,5 +1,6 @@
 //! What is known of a term's value before any is computed.
 
+use crate::store::Form;
 use crate::{Binary, Graph, Op, Term, Unary, times};
 
 /// Holds for every value of a term other than NaN.
@@ -14,11 +15,10 @@ pub struct Facts {
 }
 
 /// Half the size, with the range rounded outward.
-#[derive(Clone, Copy)]
-#[repr(Rust, packed)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct PackedFacts {
-    lower: f32,
-    upper: f32,
+    /// The bits of the two ends, as `f32`.
+    range: [u32; 2],
     whole: bool,
     diffuse: bool,
 }
@@ -26,7 +26,8 @@ pub(crate) struct PackedFacts {
 impl PackedFacts {
     #[inline]
     pub(crate) fn unpack(self) -> Facts {
-        Facts { lower: self.lower.into(), upper: self.upper.into(), whole: self.whole, diffuse: self.diffuse }
+        let [lower, upper] = self.range.map(|bits| f64::from(f32::from_bits(bits)));
+        Facts { lower, upper, whole: self.whole, diffuse: self.diffuse }
     }
 }
 
@@ -68,12 +69,9 @@ impl Facts {
         let (lower, upper) = (self.lower as f32, self.upper as f32);
         let lower = if f64::from(lower) > self.lower { lower.next_down() } else { lower };
         let upper = if f64::from(upper) < self.upper { upper.next_up() } else { upper };
-        PackedFacts {
-            lower: if lower.is_nan() { f32::NEG_INFINITY } else { lower },
-            upper: if upper.is_nan() { f32::INFINITY } else { upper },
-            whole: self.whole,
-            diffuse: self.diffuse,
-        }
+        let lower = if lower.is_nan() { f32::NEG_INFINITY } else { lower };
+        let upper = if upper.is_nan() { f32::INFINITY } else { upper };
+        PackedFacts { range: [lower.to_bits(), upper.to_bits()], whole: self.whole, diffuse: self.diffuse }
     }
 
     fn either(self, other: Facts) -> Facts {
@@ -142,12 +140,12 @@ impl Facts {
 }
 
 impl Graph {
-    pub(crate) fn infer_facts(&self, op: Op, operands: &[Term]) -> Facts {
+    pub(crate) fn infer_facts(&self, Form { op, numbers, operands }: Form) -> Facts {
         let of = |position: usize| self.facts(operands[position]);
         match op {
             Op::Label => Facts::integers(1.0, operands[1].value()),
-            Op::Linear => operands[1..].chunks_exact(2).fold(of(0), |sum, pair| {
-                let (weight, part) = (pair[0].value(), self.facts(pair[1]));
+            Op::Linear => numbers[1..].iter().zip(operands).fold(self.facts(numbers[0]), |sum, (weight, &part)| {
+                let (weight, part) = (weight.value(), self.facts(part));
                 let (low, high) = if weight > 0.0 { (part.lower, part.upper) } else { (part.upper, part.lower) };
                 Facts {
                     lower: sum.lower + weight * low,

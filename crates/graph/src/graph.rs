@@ -1,33 +1,23 @@
-//! Flat storage for nodes, in which equal nodes are one.
+//! The graph of terms, in which equal nodes are one.
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use hashbrown::HashTable;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
-use crate::facts::{Facts, PackedFacts};
+use crate::facts::Facts;
+use crate::index::Index;
 use crate::operation::Builtin;
+use crate::store::{Form, Store};
 use crate::{ArrayOperation, Op, Term, UnknownId};
-
-#[derive(Clone, Copy)]
-struct Node {
-    start: u32,
-    len: u32,
-    op: Op,
-    facts: PackedFacts,
-}
 
 /// A store of terms. Its builder methods simplify, so they may return any term that has the value asked for.
 ///
 /// A term is a scalar unless it comes from [`list`](Self::list), or from [`pick`](Self::pick) among lists.
 #[derive(Clone, Default)]
 pub struct Graph {
-    nodes: Vec<Node>,
-    operands: Vec<Term>,
-    /// Node numbers, each with 32 bits of its hash so that growing the table reads no node.
-    index: HashTable<(u32, u32)>,
-    unknowns: Vec<u32>,
+    store: Store,
+    index: Index,
+    unknowns: Vec<Term>,
     pub(crate) operations: Vec<Arc<dyn ArrayOperation>>,
     pub(crate) builtins: FxHashMap<Builtin, usize>,
     pub(crate) derived: FxHashMap<(Derived, Term), Term>,
@@ -43,17 +33,12 @@ pub(crate) enum Derived {
     LogTotal,
 }
 
-fn widen(hash: u32) -> u64 {
-    u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
-}
-
 impl Graph {
     /// A new unknown, whose values always satisfy `facts`.
     pub fn new_unknown(&mut self, facts: Facts) -> Term {
-        let (start, op, facts) = (self.unknowns.len() as u32, Op::Unknown, facts.pack());
-        self.unknowns.push(self.nodes.len() as u32);
-        self.nodes.push(Node { start, len: 0, op, facts });
-        Term::from_node(self.nodes.len() - 1)
+        let unknown = self.store.push_unknown(self.unknowns.len() as UnknownId, facts.pack());
+        self.unknowns.push(unknown);
+        unknown
     }
 
     /// The label at `position` (from 0) of a field's left side, for use in that field's scores alone.
@@ -61,13 +46,15 @@ impl Graph {
         self.intern(Op::Label, &[(position as f64).into(), (labels as f64).into()])
     }
 
+    #[inline]
     pub fn node_count(&self) -> usize {
-        self.nodes.len()
+        self.store.len()
     }
 
-    /// Nodes and operands together: the measure that limits on a model's size are stated in.
+    /// Nodes, operands and weights together: the measure that limits on a model's size are stated in.
+    #[inline]
     pub fn size(&self) -> usize {
-        self.nodes.len() + self.operands.len()
+        self.store.size()
     }
 
     pub fn unknown_count(&self) -> usize {
@@ -76,101 +63,103 @@ impl Graph {
 
     #[inline]
     pub fn unknown(&self, id: UnknownId) -> Term {
-        Term::from_node(self.unknowns[id as usize] as usize)
+        self.unknowns[id as usize]
     }
 
     #[inline]
     pub fn as_unknown(&self, term: Term) -> Option<UnknownId> {
-        let node = &self.nodes[term.node()?];
-        (node.op == Op::Unknown).then_some(node.start)
+        self.store.as_unknown(term.node()?)
     }
 
     /// `None` for a constant.
     #[inline]
     pub fn op(&self, term: Term) -> Option<Op> {
-        Some(self.nodes[term.node()?].op)
+        Some(self.store.op(term.node()?))
     }
 
-    /// Empty for a constant or an unknown.
+    /// Empty for a constant or an unknown. A sum's are the nodes in its [`parts`](Self::parts).
     #[inline]
     pub fn operands(&self, term: Term) -> &[Term] {
-        match term.node().map(|node| &self.nodes[node]) {
-            Some(node) if node.len > 0 => &self.operands[node.start as usize..][..node.len as usize],
-            _ => &[],
-        }
+        term.node().map_or(&[], |node| self.store.operands(node))
+    }
+
+    /// A sum's offset, then the weight of each operand. Empty for any other term.
+    #[inline]
+    pub fn numbers(&self, term: Term) -> &[Term] {
+        term.node().map_or(&[], |node| self.store.numbers(node))
     }
 
     /// What holds of the term's value, or of each of its elements, unless that is NaN.
     #[inline]
     pub fn facts(&self, term: Term) -> Facts {
         match term.node() {
-            Some(node) => self.nodes[node].facts.unpack(),
+            Some(node) => self.store.facts(node).unpack(),
             None => Facts::exactly(term.value()),
         }
     }
 
     /// The node with exactly this form, with no simplification.
     pub(crate) fn intern(&mut self, op: Op, operands: &[Term]) -> Term {
-        let full = FxBuildHasher.hash_one((op, operands));
-        let hash = (full ^ (full >> 32)) as u32;
-        let same = |&(node, other): &(u32, u32)| {
-            let term = Term::from_node(node as usize);
-            other == hash && self.op(term) == Some(op) && self.operands(term) == operands
-        };
-        if let Some(&(node, _)) = self.index.find(widen(hash), same) {
-            return Term::from_node(node as usize);
+        self.intern_form(Form { op, numbers: &[], operands })
+    }
+
+    pub(crate) fn intern_form(&mut self, form: Form) -> Term {
+        match self.index.find_or_expect(&self.store, form) {
+            Some(node) => Term::from_node(node),
+            None => self.store.push(form, self.infer_facts(form).pack()),
         }
-        let facts = self.infer_facts(op, operands).pack();
-        let (start, len) = (self.operands.len() as u32, operands.len() as u32);
-        self.operands.extend_from_slice(operands);
-        self.index.insert_unique(widen(hash), (self.nodes.len() as u32, hash), |entry| widen(entry.1));
-        self.nodes.push(Node { start, len, op, facts });
-        Term::from_node(self.nodes.len() - 1)
     }
 
     /// The nodes that `roots` are computed from, themselves included, operands first.
-    /// Nodes that `enter` refuses are left out, with whatever is reached only through them.
-    pub fn reachable(&self, roots: &[Term], mut enter: impl FnMut(Term) -> bool) -> Vec<Term> {
-        let mut seen = vec![0u64; self.nodes.len().div_ceil(64)];
+    pub fn reachable(&self, roots: &[Term]) -> Vec<Term> {
         let mut found = Vec::new();
-        let mut visit = |terms: &[Term], found: &mut Vec<Term>| {
-            for &term in terms {
-                let Some(node) = term.node() else { continue };
-                let bit = 1 << (node % 64);
-                if seen[node / 64] & bit == 0 {
-                    seen[node / 64] |= bit;
-                    if enter(term) {
-                        found.push(term);
-                    }
-                }
-            }
-        };
-        visit(roots, &mut found);
-        let mut next = 0;
-        while let Some(&term) = found.get(next) {
-            visit(self.operands(term), &mut found);
-            next += 1;
-        }
-        found.sort_unstable();
+        self.visit_users_first(roots.iter().copied(), |term| found.push(term));
+        found.reverse();
         found
+    }
+
+    /// Visits each node that `roots` are computed from, themselves included, before its operands.
+    pub fn visit_users_first(&self, roots: impl IntoIterator<Item = Term>, mut visit: impl FnMut(Term)) {
+        let (mut wanted, mut end) = (vec![0u64; self.node_count().div_ceil(64)], 0);
+        for node in roots.into_iter().filter_map(Term::node) {
+            wanted[node / 64] |= 1 << (node % 64);
+            end = end.max(node / 64 + 1);
+        }
+        for word in (0..end).rev() {
+            while let Some(bit) = wanted[word].checked_ilog2() {
+                wanted[word] ^= 1 << bit;
+                let node = 64 * word + bit as usize;
+                for operand in self.store.operands(node).iter().filter_map(|operand| operand.node()) {
+                    wanted[operand / 64] |= 1 << (operand % 64);
+                }
+                visit(Term::from_node(node));
+            }
+        }
     }
 
     /// A graph for evaluating `roots` alone, which are changed into its terms. Unknowns keep their numbers.
     pub fn extract(&self, roots: &mut [Term]) -> Graph {
-        let kept = self.reachable(roots, |_| true);
+        let kept = self.reachable(roots);
         let moved = |term: Term| kept.binary_search(&term).map_or(term, Term::from_node);
-        let mut copy = Graph { operations: self.operations.clone(), ..Graph::default() };
-        for (node, &term) in kept.iter().filter_map(|term| Some((self.nodes[term.node()?], term))) {
-            let start = if node.op == Op::Unknown { node.start } else { copy.operands.len() as u32 };
-            copy.operands.extend(self.operands(term).iter().map(|&operand| moved(operand)));
-            copy.nodes.push(Node { start, ..node });
+        let (mut store, mut operands) = (Store::default(), Vec::new());
+        for node in kept.iter().filter_map(|term| term.node()) {
+            let (form, facts) = (self.store.form(node), self.store.facts(node));
+            operands.clear();
+            operands.extend(form.operands.iter().map(|&operand| moved(operand)));
+            match self.store.as_unknown(node) {
+                Some(id) => store.push_unknown(id, facts),
+                None => store.push(Form { operands: &operands, ..form }, facts),
+            };
         }
         roots.iter_mut().for_each(|root| *root = moved(*root));
-        copy
+        Graph { store, operations: self.operations.clone(), ..Graph::default() }
     }
 
     /// The unknowns that `roots` depend on, in order.
     pub fn unknowns_of(&self, roots: &[Term]) -> Vec<UnknownId> {
-        self.reachable(roots, |_| true).into_iter().filter_map(|term| self.as_unknown(term)).collect()
+        let mut found = Vec::new();
+        self.visit_users_first(roots.iter().copied(), |term| found.extend(self.as_unknown(term)));
+        found.reverse();
+        found
     }
 }

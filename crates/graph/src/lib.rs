@@ -11,12 +11,14 @@ mod evaluate;
 mod facts;
 mod functions;
 mod graph;
+mod index;
 mod linear;
 mod network;
 mod operation;
 mod rewrite;
 mod scope;
 mod squares;
+mod store;
 mod term;
 
 pub use density::{Density, LARGEST_SHAPE};

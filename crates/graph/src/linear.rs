@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::store::Form;
 use crate::{Graph, Op, Term, times};
 
 /// A longer sum stays one operand of the sums that use it, or `x[i] - mean(x[])` would take quadratic room.
@@ -33,7 +34,7 @@ impl Graph {
     }
 
     fn is_short_sum(&self, term: Term) -> bool {
-        self.op(term) == Some(Op::Linear) && self.operands(term).len() <= 1 + 2 * MOST_PARTS_FLATTENED
+        self.op(term) == Some(Op::Linear) && self.operands(term).len() <= MOST_PARTS_FLATTENED
     }
 
     fn merged(&mut self, offset: f64, parts: &mut Vec<(f64, Term)>) -> Term {
@@ -53,13 +54,12 @@ impl Graph {
             _ if parts.is_empty() || !offset.is_finite() => offset.into(),
             [(weight, term)] if weight == 1.0 && offset == 0.0 => term,
             _ => {
-                let mut operands = SmallVec::<[Term; 64]>::with_capacity(1 + 2 * parts.len());
-                operands.push(offset.into());
-                for &(weight, term) in parts.iter() {
-                    operands.push(weight.into());
-                    operands.push(term);
-                }
-                self.intern(Op::Linear, &operands)
+                let mut terms = SmallVec::<[Term; 64]>::with_capacity(1 + 2 * parts.len());
+                terms.push(offset.into());
+                terms.extend(parts.iter().map(|part| Term::constant(part.0)));
+                terms.extend(parts.iter().map(|part| part.1));
+                let (numbers, operands) = terms.split_at(1 + parts.len());
+                self.intern_form(Form { op: Op::Linear, numbers, operands })
             }
         }
     }
@@ -67,18 +67,17 @@ impl Graph {
     /// Any scalar as an offset and weighted nodes.
     #[inline]
     pub fn parts(&self, term: Term) -> (f64, impl Iterator<Item = (f64, Term)> + Clone + '_) {
-        let (offset, pairs, alone) = match self.op(term) {
-            None => (term.value(), &[][..], None),
-            Some(Op::Linear) => (self.operands(term)[0].value(), &self.operands(term)[1..], None),
-            Some(_) => (0.0, &[][..], Some((1.0, term))),
+        let (offset, weights, nodes, alone) = match self.numbers(term) {
+            [offset, weights @ ..] => (offset.value(), weights, self.operands(term), None),
+            [] => (term.as_constant().unwrap_or(0.0), &[][..], &[][..], term.node().map(|_| (1.0, term))),
         };
-        (offset, pairs.chunks_exact(2).map(|pair| (pair[0].value(), pair[1])).chain(alone))
+        (offset, weights.iter().zip(nodes).map(|(weight, &node)| (weight.value(), node)).chain(alone))
     }
 
     /// A node as `offset + weight * inner`, with the simplest `inner`.
     pub fn as_affine(&self, term: Term) -> (f64, f64, Term) {
-        match (self.op(term), self.operands(term)) {
-            (Some(Op::Linear), &[offset, weight, inner]) => (offset.value(), weight.value(), inner),
+        match self.numbers(term) {
+            [offset, weight] => (offset.value(), weight.value(), self.operands(term)[0]),
             _ => (0.0, 1.0, term),
         }
     }

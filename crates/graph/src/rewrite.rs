@@ -91,9 +91,9 @@ impl Graph {
         match self.op(term) {
             None | Some(Op::Unknown | Op::Label) => term,
             Some(Op::Linear) => {
-                let parts: SmallVec<[(f64, Term); 16]> =
-                    operands[1..].chunks_exact(2).map(|pair| (pair[0].value(), pair[1])).collect();
-                self.linear(operands[0].value(), &parts)
+                let (offset, old) = self.parts(term);
+                let parts: SmallVec<[(f64, Term); 16]> = old.zip(operands).map(|(old, &new)| (old.0, new)).collect();
+                self.linear(offset, &parts)
             }
             Some(Op::Unary(op)) => self.unary(op, operands[0]),
             Some(Op::Binary(op)) => self.binary(op, operands[0], operands[1]),

@@ -139,9 +139,9 @@ impl Scopes {
 
 impl Graph {
     /// The unknowns in which one of `roots` has a jump: those under a comparison, a rounding or an index.
-    pub fn unknowns_under_jumps(&self, roots: &[Term]) -> Vec<UnknownId> {
+    pub fn unknowns_under_jumps(&self, roots: impl IntoIterator<Item = Term>) -> Vec<UnknownId> {
         let mut arguments = Vec::new();
-        for term in self.reachable(roots, |_| true) {
+        self.visit_users_first(roots, |term| {
             let operands = self.operands(term);
             match self.op(term) {
                 Some(Op::Unary(op)) if op.rounds() => arguments.push(operands[0]),
@@ -153,7 +153,7 @@ impl Graph {
                 Some(Op::Call) if !self.called(term).0.is_smooth() => arguments.extend(operands),
                 _ => {}
             }
-        }
+        });
         self.unknowns_of(&arguments)
     }
 }

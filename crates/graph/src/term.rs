@@ -48,6 +48,16 @@ impl Term {
         self.0 < NODE_TAG
     }
 
+    /// Two numbers below 2^32 in the room of a term, which is then no real term.
+    pub(crate) fn from_halves(low: usize, high: usize) -> Term {
+        Term(low as u64 | (high as u64) << 32)
+    }
+
+    #[inline]
+    pub(crate) fn halves(self) -> (usize, usize) {
+        (self.0 as u32 as usize, (self.0 >> 32) as usize)
+    }
+
     /// The constant's value, and NaN for a node.
     #[inline]
     pub fn value(self) -> f64 {
@@ -77,7 +87,7 @@ pub enum Op {
     Unknown,
     /// A field's label, ranging over all labellings. Operands: its position from 0, and the number of labels.
     Label,
-    /// Operands: an offset, then each coefficient before its node, in the nodes' order.
+    /// Operands: the nodes that it adds, in order. Its offset and weights are kept beside them.
     Linear,
     Unary(Unary),
     Binary(Binary),

@@ -74,9 +74,13 @@ impl Hamiltonian {
         Hamiltonian { reserve, ..self }
     }
 
-    fn transition(&mut self, state: &mut [f64], rng: &mut Rng, learns: bool, statistics: &mut Statistics) {
+    fn load(&mut self, state: &[f64]) {
         self.density.0.load(state);
         self.position.iter_mut().zip(&self.coordinates).for_each(|(value, &id)| *value = state[id as usize]);
+    }
+
+    fn transition(&mut self, state: &mut [f64], rng: &mut Rng, learns: bool, statistics: &mut Statistics) {
+        self.load(state);
         self.origin.clone_from(&self.position);
         let transition = self.nuts.transition(&mut self.density, &mut self.position, self.shares_sweep || learns, rng);
         self.position.iter().zip(&self.coordinates).for_each(|(&value, &id)| state[id as usize] = value);
@@ -125,6 +129,12 @@ impl Kernel for Hamiltonian {
         self.chart.leave(state);
     }
 
+    fn accepts_start(&mut self, state: &mut [f64]) -> bool {
+        self.chart.enter(state);
+        self.load(state);
+        self.density.log_density_gradient(&self.position, &mut vec![0.0; self.position.len()]).is_finite()
+    }
+
     fn plan_warmup(&mut self, steps: usize) {
         self.learning.deadline = Some(self.learning.steps + (steps / 3).min(150) as u32);
         self.nuts.plan_warmup(steps);
@@ -144,10 +154,10 @@ impl Kernel for Hamiltonian {
         encode(&(&self.nuts, self.learning, self.reserve.as_ref().map(Reserve::save)))
     }
 
-    fn restore(&mut self, saved: &[u8], _: &[f64]) -> Option<()> {
+    fn restore(&mut self, saved: &[u8], state: &[f64]) -> Option<()> {
         let reserve;
         (self.nuts, self.learning, reserve) =
-            decode(saved).filter(|saved: &(Nuts, _, Option<_>)| saved.0.gradient().len() == self.position.len())?;
-        self.reserve.iter_mut().zip(reserve).try_for_each(|(reserve, saved)| reserve.restore(saved))
+            decode(saved).filter(|saved: &(Nuts, _, Option<Vec<u8>>)| saved.0.gradient().len() == self.position.len())?;
+        self.reserve.iter_mut().zip(reserve).try_for_each(|(reserve, saved)| reserve.restore(&saved, state))
     }
 }

@@ -3,13 +3,13 @@
 //! One step size cannot suit a funnel, a heavy tail or a wall, but a slice finds its own scale. If warm-up shows such
 //! trouble, both moves are tried in turn, and the mix that needs the fewest operations for an effective draw is kept.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use polya_dist::Rng;
 use polya_numeric::{Nuts, Transition};
 use serde::{Deserialize, Serialize};
 
-use crate::Colour;
+use crate::{Colour, Kernel, SingleSite, decode, encode};
 
 /// NUTS is in trouble if an effective draw takes more gradients than this, or if this share of trajectories fail.
 const TROUBLE: (f64, f64) = (150.0, 0.015);
@@ -24,16 +24,13 @@ const DRAW_COST: f64 = 8_000.0;
 /// Jumps overrate slices where many coordinates drift together, so NUTS keeps this share of the work.
 const LEAST_NUTS_SHARE: f64 = 0.3;
 
-/// Compiles the slices when the first chain needs them.
-struct Slices {
-    compile: Box<dyn Fn() -> Vec<Colour> + Send + Sync>,
-    compiled: OnceLock<Vec<Colour>>,
-}
+type Compile = Box<dyn FnOnce() -> SingleSite + Send>;
 
 #[derive(Clone)]
 pub struct Reserve {
-    source: Arc<Slices>,
-    colours: Vec<Colour>,
+    /// Compiled when the first chain needs them.
+    fresh: Arc<LazyLock<SingleSite, Compile>>,
+    slices: Option<SingleSite>,
     stage: Stage,
 }
 
@@ -70,12 +67,11 @@ struct Movement {
     jumps: [f64; 2],
 }
 
-pub type SavedReserve = (Vec<u8>, Vec<(Vec<f64>, bool)>);
-
 impl Reserve {
-    pub fn new(compile: impl Fn() -> Vec<Colour> + Send + Sync + 'static) -> Reserve {
-        let source = Arc::new(Slices { compile: Box::new(compile), compiled: OnceLock::new() });
-        Reserve { source, colours: Vec::new(), stage: Stage::Watching { transitions: 0, gradients: 0, failures: 0 } }
+    pub fn new(compile: impl FnOnce() -> Vec<Colour> + Send + 'static) -> Reserve {
+        let compile: Compile = Box::new(|| SingleSite { chart: None, colours: compile() });
+        let stage = Stage::Watching { transitions: 0, gradients: 0, failures: 0 };
+        Reserve { fresh: Arc::new(LazyLock::new(compile)), slices: None, stage }
     }
 
     pub(crate) fn nuts_is_due(&self) -> bool {
@@ -99,7 +95,7 @@ impl Reserve {
                 if is_tuned && (is_rough || nuts.gradients_per_effective_draw().is_some_and(|g| g > TROUBLE.0)) {
                     let coordinates = vec![Movement::default(); to.len()];
                     self.stage = Stage::Trial(Trial { sweeps: 0, is_rough, costs: [0.0; 2], coordinates });
-                    self.colours = self.source.compiled.get_or_init(&self.source.compile).clone();
+                    self.slices = Some(SingleSite::clone(&self.fresh));
                 }
             }
             Stage::Trial(trial) => trial.note(0, from, to.iter().copied(), cost * f64::from(transition.gradients)),
@@ -109,7 +105,7 @@ impl Reserve {
 
     /// Makes this sweep's passes over the coordinates, whose values are `position`.
     pub(crate) fn step(&mut self, nuts: &mut Nuts, state: &mut [f64], ids: &[u32], position: &[f64], rng: &mut Rng) {
-        let mut pass = |state: &mut [f64]| self.colours.iter_mut().map(|colour| colour.update(state, rng)).sum::<f64>();
+        let mut pass = |state: &mut [f64]| self.slices.as_mut().map_or(0.0, |slices| slices.pass(state, rng));
         match &mut self.stage {
             Stage::Watching { .. } => {}
             Stage::Settled { mix, sweeps } => {
@@ -138,22 +134,18 @@ impl Reserve {
             _ => NUTS_ALONE,
         };
         self.stage = Stage::Settled { mix, sweeps: 0 };
-        self.colours.iter_mut().for_each(|colour| colour.lockstep.adapting = false);
+        self.slices.iter_mut().for_each(Kernel::finish_adaptation);
     }
 
-    pub(crate) fn save(&self) -> SavedReserve {
-        let widths = |colour: &Colour| (colour.lockstep.widths.clone(), colour.lockstep.adapting);
-        (crate::encode(&self.stage), self.colours.iter().map(widths).collect())
+    pub(crate) fn save(&self) -> Vec<u8> {
+        encode(&(&self.stage, self.slices.as_ref().map(Kernel::save)))
     }
 
-    pub(crate) fn restore(&mut self, (stage, widths): SavedReserve) -> Option<()> {
-        self.stage = crate::decode(&stage)?;
-        self.colours.clear();
-        if !widths.is_empty() {
-            self.colours = self.source.compiled.get_or_init(&self.source.compile).clone();
-        }
-        (widths.len() == self.colours.len()).then_some(())?;
-        self.colours.iter_mut().zip(widths).try_for_each(|(colour, saved)| colour.lockstep.restore(saved))
+    pub(crate) fn restore(&mut self, saved: &[u8], state: &[f64]) -> Option<()> {
+        let slices: Option<Vec<u8>>;
+        (self.stage, slices) = decode(saved)?;
+        self.slices = None;
+        slices.map_or(Some(()), |saved| self.slices.insert(SingleSite::clone(&self.fresh)).restore(&saved, state))
     }
 }
 

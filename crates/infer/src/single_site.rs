@@ -45,10 +45,17 @@ pub struct SingleSite {
     pub colours: Vec<Colour>,
 }
 
+impl SingleSite {
+    /// Updates each colour, and returns about how many operations that took.
+    pub(crate) fn pass(&mut self, state: &mut [f64], rng: &mut Rng) -> f64 {
+        self.colours.iter_mut().map(|colour| colour.update(state, rng)).sum()
+    }
+}
+
 impl Kernel for SingleSite {
     fn step(&mut self, state: &mut [f64], rng: &mut Rng, _: &mut Statistics) {
         self.chart.iter_mut().for_each(|chart| chart.enter(state));
-        self.colours.iter_mut().for_each(|colour| _ = colour.update(state, rng));
+        self.pass(state, rng);
         self.chart.iter_mut().for_each(|chart| chart.leave(state));
     }
 

@@ -43,8 +43,22 @@ pub struct Variable {
     /// The relations that have this variable on the left.
     pub relations: Vec<usize>,
     pub(crate) stage: Stage,
-    /// For each element, the row that defines it or [`NO_ROW`]; empty if there are no relations.
-    pub(crate) definers: Vec<Origin>,
+    pub(crate) definers: Definers,
+}
+
+/// The row that defines each element of a variable.
+#[derive(Debug)]
+pub(crate) enum Definers {
+    /// [`NO_ROW`] where there is none, and empty if there are no relations.
+    Listed(Vec<Origin>),
+    /// Each row of one relation defines the element of its own number.
+    InOrder { relation: u32, len: usize },
+}
+
+impl Default for Definers {
+    fn default() -> Definers {
+        Definers::Listed(Vec::new())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
@@ -179,7 +193,10 @@ impl Variable {
     /// The row that defines the element.
     #[inline]
     pub fn definer(&self, element: usize) -> Option<Origin> {
-        self.definers.get(element).copied().filter(|origin| origin.relation != NO_ROW.relation)
+        match self.definers {
+            Definers::Listed(ref rows) => rows.get(element).copied().filter(|row| row.relation != NO_ROW.relation),
+            Definers::InOrder { relation, len } => (element < len).then_some(Origin { relation, row: element as u32 }),
+        }
     }
 
     /// The element's indices, from 1.

@@ -20,7 +20,7 @@ mod walls;
 
 pub use conditional::{Conditional, informed};
 pub use fault::Fault;
-pub use plan::{Plan, Step, plan, plan_with};
+pub use plan::{Plan, REVISION, Step, plan, plan_with};
 pub use polya_infer::{Chain, ForeignState, Statistics};
 pub use recorder::{Recorder, Simulator};
 pub use rules::field::{PSEUDO_LIKELIHOOD, WIDE_FIELD};

@@ -9,6 +9,9 @@ use crate::planner::{Planner, Role};
 use crate::start::scout;
 use crate::{Fault, RULES, rules, start};
 
+/// Goes up whenever a kernel's saved state changes its layout or meaning, so that an older one is never misread.
+pub const REVISION: u32 = 1;
+
 /// What was chosen for some unknowns, in a statistician's words.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {

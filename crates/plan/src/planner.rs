@@ -67,6 +67,8 @@ pub struct Planner {
     pub roles: Vec<Role>,
     /// In the order of a sweep.
     pub kernels: Vec<Box<dyn Kernel>>,
+    /// The place of a kernel whose density has every factor.
+    pub scorer: Option<usize>,
     pub removals: Vec<Box<dyn Removal>>,
     /// Sweeps that a chain makes at least before warm-up may end.
     pub least_warmup: u64,
@@ -128,6 +130,7 @@ impl Planner {
             roles: vec![Role::Open; network.unknowns().len()],
             network,
             kernels: Vec::new(),
+            scorer: None,
             removals: Vec::new(),
             least_warmup: 0,
             sums_everything: false,

@@ -114,7 +114,7 @@ impl Model {
         let plan = polya_plan::plan_with(trace.network, &recipe.without, recipe.pseudo_likelihood)
             .map_err(|fault| located(&relations, fault))?;
         let steps: Vec<_> = plan.steps().iter().map(|step| (step.rule, &step.relations, step.unknowns)).collect();
-        let fingerprint = checksum(&(VERSION, steps));
+        let fingerprint = checksum(&(VERSION, polya_plan::REVISION, steps));
         let (notes, plan) = (notes.iter().map(Diagnostic::to_string).collect(), RwLock::new(plan));
         let elements = trace.elements;
         Ok(Model(Arc::new(Compiled { recipe, relations, elements, plan, fingerprint, given, notes, additions })))

@@ -19,12 +19,6 @@ impl Buffer {
         let start = storage.as_ptr().align_offset(LANES * size_of::<f64>()).min(LANES);
         Buffer { storage, start, len }
     }
-
-    pub fn copy_of(values: &[f64]) -> Buffer {
-        let mut buffer = Buffer::zeros(values.len());
-        buffer[..values.len()].copy_from_slice(values);
-        buffer
-    }
 }
 
 impl Deref for Buffer {

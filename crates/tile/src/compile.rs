@@ -16,7 +16,8 @@ pub const ZERO_SLOT: Slot = 0;
 /// The varying unknowns come next, in the order given.
 pub const FIRST_INPUT: usize = 8;
 const SHORTEST_RUN: usize = 8;
-const UNPLACED: Slot = Slot::MAX;
+/// No node is placed there.
+const UNPLACED: Slot = ZERO_SLOT;
 
 pub(crate) enum Stage {
     Tape(Tape),
@@ -52,8 +53,10 @@ impl Program {
     /// Computes `total` and its gradient by the varying unknowns.
     pub fn with_gradient(graph: &Graph, total: Term, varying: &[UnknownId]) -> Arc<Program> {
         let (offset, parts) = graph.parts(total);
-        let (weights, roots): (Vec<f64>, Vec<Term>) = parts.clone().unzip();
-        let layout = Layout::new(graph, &roots, Some(&weights), varying);
+        let layout = match graph.numbers(total) {
+            [_, weights @ ..] => Layout::new(graph, graph.operands(total), Some(weights), varying),
+            [] => Layout::new(graph, &[total], Some(&[Term::ONE]), varying),
+        };
         let mut compiler = Compiler::new(graph, &layout, varying, true);
         let in_memory = parts.filter_map(|(weight, part)| Some((compiler.placed(part)?, weight))).collect();
         let out = compiler.new_slots(1);

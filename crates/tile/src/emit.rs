@@ -54,7 +54,7 @@ pub fn emit_batch(compiler: &mut Compiler, group: &Group, differentiates: bool) 
     let value = emitter.node(&group.rows);
     emitter.batch.result = value.source;
     emitter.batch.destination = match &group.weights {
-        Some(weights) => Destination::Total(emitter.column(Buffer::copy_of(weights))),
+        Some(weights) => Destination::Total(emitter.constants(weights.iter().map(|weight| weight.value()))),
         None => Destination::Run(emitter.compiler.slot(group.rows[0])),
     };
     emitter.batch.sums_result = matches!(emitter.batch.destination, Destination::Total(Source::Constant(_)))
@@ -96,7 +96,10 @@ impl Emitter<'_, '_> {
         Source::Column(self.batch.columns.len() as u32 - 1)
     }
 
-    fn constants(&mut self, values: impl Iterator<Item = f64>) -> Source {
+    fn constants(&mut self, values: impl Iterator<Item = f64> + Clone) -> Source {
+        if let Some(first) = values.clone().next().filter(|&first| values.clone().all(|value| value == first)) {
+            return Source::Constant(first);
+        }
         let mut column = Buffer::zeros(self.batch.rows);
         column.iter_mut().zip(values).for_each(|(cell, value)| *cell = value);
         self.column(column)

@@ -34,11 +34,12 @@ pub struct Group {
     pub varies: bool,
     pub batched: bool,
     /// For rows that only add into the total: their weights there.
-    pub weights: Option<Vec<f64>>,
+    pub weights: Option<Vec<Term>>,
 }
 
 pub struct Layout {
-    placements: Vec<Placement>,
+    /// For each node, whether it is kept and whether it varies.
+    marks: Vec<(bool, bool)>,
     /// The unknowns that are read but do not vary.
     pub fixed: Vec<UnknownId>,
     /// In an order that puts operands first, and whatever does not vary before whatever does.
@@ -46,54 +47,63 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// With `summed`, the roots are the parts of a total and those are their weights.
-    pub fn new(graph: &Graph, roots: &[Term], summed: Option<&[f64]>, varying: &[UnknownId]) -> Layout {
-        let nodes = graph.reachable(roots, |_| true);
-        let placements =
-            vec![Placement::default(); nodes.last().and_then(|last| last.node()).map_or(0, |last| last + 1)];
-        let mut layout = Layout { placements, fixed: Vec::new(), groups: Vec::new() };
+    /// With `weights`, the roots are the parts of a total.
+    pub fn new(graph: &Graph, roots: &[Term], weights: Option<&[Term]>, varying: &[UnknownId]) -> Layout {
+        let nodes = graph.reachable(roots);
+        let count = nodes.last().and_then(|last| last.node()).map_or(0, |last| last + 1);
+        let mut placements = Placements(vec![Placement::default(); count]);
         for node in varying.iter().filter_map(|&id| graph.unknown(id).node()) {
-            if let Some(placement) = layout.placements.get_mut(node) {
+            if let Some(placement) = placements.0.get_mut(node) {
                 placement.varies = true;
             }
         }
-        layout.count_uses(graph, &nodes, roots);
-        layout.find_shapes(graph, &nodes);
-        layout.form_groups(graph, &nodes, roots, summed);
-        layout
+        placements.count_uses(graph, &nodes, roots);
+        placements.find_shapes(graph, &nodes);
+        let fixed = nodes.iter().filter_map(|&term| graph.as_unknown(term).filter(|_| !placements.of(term).varies));
+        Layout {
+            fixed: fixed.collect(),
+            groups: placements.groups(graph, nodes, roots, weights),
+            marks: placements.0.iter().map(|placement| (placement.kept, placement.varies)).collect(),
+        }
     }
 
+    #[inline]
+    pub fn is_leaf(&self, term: Term) -> bool {
+        term.node().is_none_or(|node| self.marks[node].0)
+    }
+
+    #[inline]
+    pub fn varies(&self, term: Term) -> bool {
+        term.node().is_some_and(|node| self.marks[node].1)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.marks.len()
+    }
+}
+
+/// By node.
+struct Placements(Vec<Placement>);
+
+impl Placements {
     fn of(&self, term: Term) -> Placement {
-        term.node().map_or(Placement { kept: true, ..Placement::default() }, |node| self.placements[node])
+        term.node().map_or(Placement { kept: true, ..Placement::default() }, |node| self.0[node])
     }
 
     fn edit(&mut self, term: Term, edit: impl FnOnce(&mut Placement)) {
         if let Some(node) = term.node() {
-            edit(&mut self.placements[node]);
+            edit(&mut self.0[node]);
         }
-    }
-
-    pub fn is_leaf(&self, term: Term) -> bool {
-        self.of(term).kept
-    }
-
-    pub fn varies(&self, term: Term) -> bool {
-        self.of(term).varies
-    }
-
-    pub fn node_count(&self) -> usize {
-        self.placements.len()
     }
 
     fn count_uses(&mut self, graph: &Graph, nodes: &[Term], roots: &[Term]) {
         let parts = |term: Term| match graph.op(term) {
-            Some(Op::Linear) => Some((Op::Linear, graph.operands(term).len() / 2)),
-            Some(Op::LogSumExp) => Some((Op::LogSumExp, graph.operands(term).len())),
+            Some(op @ (Op::Linear | Op::LogSumExp)) => Some((op, graph.operands(term).len())),
             _ => None,
         };
         let mut alike = FxHashMap::<(Op, usize), usize>::default();
         for &term in nodes {
-            let mut varies = self.varies(term);
+            let mut varies = self.of(term).varies;
             for &operand in graph.operands(term) {
                 self.edit(operand, |operand| {
                     operand.uses = operand.uses.saturating_add(1);
@@ -151,29 +161,31 @@ impl Layout {
         }
     }
 
-    fn form_groups(&mut self, graph: &Graph, nodes: &[Term], roots: &[Term], summed: Option<&[f64]>) {
-        let mut keyed = Vec::new();
-        for &term in nodes {
+    fn groups(&self, graph: &Graph, nodes: Vec<Term>, roots: &[Term], weights: Option<&[Term]>) -> Vec<Group> {
+        let mut rows = FxHashMap::<(bool, u32, u32), Vec<Term>>::default();
+        for term in nodes.into_iter().filter(|&term| self.of(term).kept && graph.as_unknown(term).is_none()) {
             let own = self.of(term);
-            match graph.as_unknown(term) {
-                Some(id) if !own.varies => self.fixed.push(id),
-                Some(_) => {}
-                // What nothing waits for can wait for the rest of its shape.
-                None if own.kept => {
-                    keyed.push(((own.varies, if own.feeds { own.level } else { u32::MAX }, own.shape), term))
-                }
-                None => {}
-            }
+            // What nothing waits for can wait for the rest of its shape.
+            rows.entry((own.varies, if own.feeds { own.level } else { u32::MAX }, own.shape)).or_default().push(term);
         }
-        keyed.sort_by_key(|entry| entry.0);
-        for group in keyed.chunk_by(|a, b| a.0 == b.0) {
-            let (varies, level, shape) = group[0].0;
-            let rows: Vec<Term> = group.iter().map(|entry| entry.1).collect();
+        let mut keyed: Vec<_> = rows.into_iter().collect();
+        keyed.sort_unstable_by_key(|entry| entry.0);
+        let group = |((varies, level, shape), rows): ((bool, u32, u32), Vec<Term>)| {
             let batched = shape != LEAF && rows.len() >= FEWEST_ROWS;
-            let weights = summed
+            let weights = weights
                 .filter(|_| batched && varies && level == u32::MAX)
-                .map(|weights| rows.iter().map(|row| weights[roots.partition_point(|root| root < row)]).collect());
-            self.groups.push(Group { rows, varies, batched, weights });
-        }
+                .map(|weights| places(&rows, roots).map(|place| weights[place]).collect());
+            Group { rows, varies, batched, weights }
+        };
+        keyed.into_iter().map(group).collect()
     }
+}
+
+/// Where each of `some` is among `all`. Both are in order.
+fn places<'a>(some: &'a [Term], all: &'a [Term]) -> impl Iterator<Item = usize> + 'a {
+    some.iter().scan(0, |next, term| {
+        let place = if all[*next] == *term { *next } else { all.partition_point(|other| other < term) };
+        *next = place + 1;
+        Some(place)
+    })
 }

@@ -189,15 +189,34 @@ impl<'m> Interpreter<'m> {
         Ok(Pick::Unknown { index, first, end, certain })
     }
 
+    /// The element that a subset such as `x[i, j]` selects, if every index is a counter within range.
+    #[inline]
+    pub(crate) fn counted_offset(&self, subset: &Subset, dims: &[usize]) -> Option<usize> {
+        (subset.indices.len() == dims.len()).then_some(())?;
+        subset.indices.iter().zip(dims).rev().try_fold(0, |offset, (index, &extent)| {
+            let ExprKind::Counter(depth) = index.as_ref()?.kind else { return None };
+            let position = (self.memory.counters[depth] as usize).wrapping_sub(1);
+            (position < extent).then(|| offset * extent + position)
+        })
+    }
+
     #[inline]
     pub(super) fn subset(&mut self, subset: &Subset) -> Outcome<Value> {
-        let (picks, dims) = (self.picks(subset)?, self.extents(subset)?);
-        let (mut offset, mut stride) = (0, 1);
+        let dims = self.extents(subset)?;
+        if let Some(offset) = self.counted_offset(subset, dims) {
+            return self.single(subset, offset);
+        }
+        let (picks, mut offset, mut stride) = (self.picks(subset)?, 0, 1);
         for (pick, extent) in picks.iter().zip(dims) {
             let Pick::Run { start, len: 1 } = pick else { return self.slice(subset, &picks, dims) };
             offset += start * stride;
             stride *= extent;
         }
+        self.single(subset, offset)
+    }
+
+    #[inline]
+    fn single(&mut self, subset: &Subset, offset: usize) -> Outcome<Value> {
         let mut waits = false;
         let term = self.element(subset, offset, true, &mut waits)?;
         if waits { Err(Stop::Waiting) } else { Ok(Value::Scalar(term)) }
@@ -234,8 +253,13 @@ impl<'m> Interpreter<'m> {
             None => {
                 let value = if indices.is_empty() {
                     let (mut terms, mut waits) = (Terms::with_capacity(len), false);
+                    let variable = &self.model.variables[subset.variable];
                     each_offset(picks, dims, |offset| {
-                        self.element(subset, offset, true, &mut waits).map(|term| terms.push(term))
+                        terms.push(match variable.given(offset).filter(|_| variable.relations.is_empty()) {
+                            Some(value) => value.into(),
+                            None => self.element(subset, offset, true, &mut waits)?,
+                        });
+                        Outcome::Ok(())
                     })?;
                     if waits {
                         return Err(Stop::Waiting);

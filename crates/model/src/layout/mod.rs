@@ -10,7 +10,7 @@ use polya_graph::Origin;
 
 use crate::interpret::faults::circle;
 use crate::interpret::{Interpreter, Manner, Memory, Outcome, Stop, each_offset};
-use crate::model::{NO_ROW, Stage};
+use crate::model::{Definers, NO_ROW, Stage};
 use crate::naming::number;
 use crate::{Addition, Diagnostic, Dims, Model, Span, VariableId};
 
@@ -120,6 +120,10 @@ impl Layout<'_> {
         let len: usize = dims.iter().product();
         for row in 0..relation.row_count {
             interpreter.enter_row(relation, row);
+            if let Some(element) = interpreter.counted_offset(&relation.target, dims) {
+                elements.push(element as u32);
+                continue;
+            }
             let picks = interpreter.fold(|this| this.picks(&relation.target));
             let picks =
                 picks.map_err(|stop| must_be_fixed(model, stop, "an index on the left", relation.target.span))?;
@@ -180,7 +184,12 @@ impl Layout<'_> {
                 }
             }
         }
-        self.model.variables[id].definers = definers;
+        self.model.variables[id].definers = match *relations {
+            [only] if (0..).zip(&definers).all(|(row, &origin)| origin == Origin { relation: only as u32, row }) => {
+                Definers::InOrder { relation: only as u32, len: definers.len() }
+            }
+            _ => Definers::Listed(definers),
+        };
         Ok(())
     }
 
@@ -221,7 +230,7 @@ impl Layout<'_> {
             let relation = interpreter.relation(origin);
             let id = relation.target.variable;
             let variable = &interpreter.model.variables[id];
-            let formula = interpreter.relation(variable.definers[element]).span;
+            let formula = interpreter.relation(variable.definer(element).unwrap_or(origin)).span;
             let fault = |fault: String, help: &str| {
                 let message =
                     format!("`{}` is defined with both `<-` and `~`, and {fault}", variable.element_name(element));
@@ -251,7 +260,11 @@ impl Layout<'_> {
         for (id, element, origin, value) in values {
             let variable = &mut self.model.variables[id];
             variable.data.resize(variable.len(), f64::NAN);
-            (variable.data[element], variable.definers[element]) = (value, origin);
+            variable.data[element] = value;
+            // The variable has two relations, so its rows are listed.
+            if let Definers::Listed(rows) = &mut variable.definers {
+                rows[element] = origin;
+            }
         }
         Ok(())
     }

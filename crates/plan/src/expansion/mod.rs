@@ -143,8 +143,7 @@ impl Expander<'_> {
     }
 
     fn linear_part(&self, sum: Term, position: usize) -> (f64, Term) {
-        let pair = &self.graph.operands(sum)[1 + 2 * position..];
-        (pair[0].value(), pair[1])
+        (self.graph.numbers(sum)[1 + position].value(), self.graph.operands(sum)[position])
     }
 
     fn visit(&mut self, term: Term, scale: Scale, depth: usize) -> Option<()> {
@@ -157,7 +156,7 @@ impl Expander<'_> {
             return self.visit(rest, scale, depth + 1);
         }
         match (self.graph.op(term)?, self.graph.operands(term)) {
-            (Op::Linear, operands) => (0..operands.len() / 2).try_for_each(|position| {
+            (Op::Linear, operands) => (0..operands.len()).try_for_each(|position| {
                 let (weight, part) = self.linear_part(term, position);
                 self.visit(part, scale.by(weight), depth + 1)
             }),
@@ -254,8 +253,8 @@ impl Expander<'_> {
             let scale = scale.times(self.graph, factor);
             self.gather(rest, scale, depth + 3, free, atoms)?;
         } else if self.graph.op(term) == Some(Op::Linear) {
-            free.push((scale.weight * self.graph.operands(term)[0].value(), scale.multiplier));
-            for position in 0..self.graph.operands(term).len() / 2 {
+            free.push((scale.weight * self.graph.numbers(term)[0].value(), scale.multiplier));
+            for position in 0..self.graph.operands(term).len() {
                 let (weight, part) = self.linear_part(term, position);
                 self.gather(part, scale.by(weight), depth + 1, free, atoms)?;
             }

@@ -176,7 +176,7 @@ fn posterior(graph: &mut Graph, marks: &Marks, prior: &Site, children: &[Site]) 
 fn cofactor(graph: &mut Graph, marks: &Marks, term: Term, effect: Term) -> Option<Term> {
     let (op, inner, other) = match (graph.op(term)?, graph.operands(term)) {
         _ if term == effect => return Some(Term::ONE),
-        (Op::Linear, &[Term::ZERO, weight, inner]) => (Binary::Mul, inner, weight),
+        (Op::Linear, &[inner]) if let &[Term::ZERO, weight] = graph.numbers(term) => (Binary::Mul, inner, weight),
         (Op::Binary(op @ (Binary::Mul | Binary::Div)), &[a, b]) if !marks.has(b) => (op, a, b),
         (Op::Binary(Binary::Mul), &[a, b]) if !marks.has(a) => (Binary::Mul, b, a),
         _ => return None,

@@ -32,7 +32,7 @@ pub fn chained(planner: &Planner, unknowns: &[UnknownId]) -> Vec<UnknownId> {
     let means: Vec<Term> = unknowns.iter().filter_map(|&id| mean(id)).collect();
     let mut depths = vec![0; graph.node_count()];
     let depth = |depths: &[u32], term: Term| term.node().map_or(0, |node| depths[node]);
-    for term in graph.reachable(&means, |_| true) {
+    for term in graph.reachable(&means) {
         let own = match graph.as_unknown(term) {
             Some(id) => mean(id).map_or(0, |mean| 1 + depth(&depths, mean)),
             None => graph.operands(term).iter().map(|&operand| depth(&depths, operand)).max().unwrap_or(0),

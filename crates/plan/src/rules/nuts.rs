@@ -21,10 +21,9 @@ const LARGEST_RESERVE_GRAPH: usize = 1_000_000;
 /// The open continuous unknowns in which the density has no jump.
 pub fn smooth_unknowns(planner: &mut Planner) -> Vec<UnknownId> {
     let network = &planner.network;
-    let terms: Vec<Term> =
-        planner.factors.iter().flat_map(|factor| factor.terms(network)).filter(|term| !term.is_constant()).collect();
+    let terms = planner.factors.iter().flat_map(|factor| factor.terms(network));
     let mut is_rough = vec![false; network.site_count()];
-    for id in network.graph.unknowns_under_jumps(&terms) {
+    for id in network.graph.unknowns_under_jumps(terms) {
         if let Some(unknown) = network.unknowns().get(id as usize) {
             is_rough[unknown.site as usize] = true;
         }
@@ -49,6 +48,9 @@ pub fn apply(planner: &mut Planner) {
         return;
     }
     let factors = planner.factors_of(&planner.marks(&unknowns));
+    if factors.len() == planner.factors.len() {
+        planner.scorer = Some(planner.kernels.len());
+    }
     // Earlier kernels may keep unknowns of their own up to date, such as counts.
     let written = planner.network.graph.unknown_count();
     let chained = interweave::chained(planner, &unknowns);
@@ -57,6 +59,7 @@ pub fn apply(planner: &mut Planner) {
     let mut coordinates =
         Coordinates::with(planner, &unknowns, |coordinates, network, site| effects.offer(coordinates, network, site));
     let total = coordinates.log_density(&mut planner.network, &factors, true);
+    drop(factors);
     planner.claim(
         RULE.name,
         &unknowns,
@@ -80,7 +83,7 @@ pub fn apply(planner: &mut Planner) {
 fn reserve(planner: &Planner, total: Term, coordinates: &[UnknownId]) -> Option<Reserve> {
     let graph = &planner.network.graph;
     (planner.allows(RESERVE.name) && graph.size() <= LARGEST_RESERVE_GRAPH).then(|| {
-        let (graph, domains) = (graph.clone(), coordinates.iter().map(|&id| (id, Domain::Real)).collect::<Vec<_>>());
-        Reserve::new(move || colours(&mut graph.clone(), &domains, &[total]))
+        let (mut graph, domains) = (graph.clone(), coordinates.iter().map(|&id| (id, Domain::Real)).collect::<Vec<_>>());
+        Reserve::new(move || colours(&mut graph, &domains, &[total]))
     })
 }

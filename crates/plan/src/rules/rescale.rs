@@ -24,7 +24,7 @@ impl Degrees {
             let nodes = block.unknowns.iter().filter_map(|&id| graph.unknown(id).node());
             nodes.for_each(|node| degrees.0[node] = power as f32);
         }
-        for term in graph.reachable(roots, |term| graph.as_unknown(term).is_none()) {
+        for term in graph.reachable(roots).into_iter().filter(|&term| graph.as_unknown(term).is_none()) {
             let degree = degrees.infer(graph, term);
             term.node().into_iter().for_each(|node| degrees.0[node] = degree);
         }
@@ -45,7 +45,7 @@ impl Degrees {
         let (operands, (base, exponent)) = (graph.operands(term), graph.as_power(term));
         match graph.op(term) {
             _ if base != term => exponent as f32 * self.of(base),
-            Some(Op::Linear) => self.common(operands.iter().copied().step_by(2)),
+            Some(Op::Linear) => self.common(operands.iter().copied().chain([graph.numbers(term)[0]])),
             Some(Op::List) => self.common(operands.iter().copied()),
             Some(Op::Binary(Binary::Mul)) => self.of(operands[0]) + self.of(operands[1]),
             Some(Op::Pick) if self.of(operands[0]) == 0.0 => self.of(operands[1]),

@@ -25,7 +25,7 @@ const STYLES: [Style; 8] = [
     Style { neutral: false, spread: 1e-6 },
 ];
 const ALWAYS_TRIED: usize = 3;
-/// With more nodes, scoring a candidate costs more than warm-up needs to make up for a poor one.
+/// With more nodes, comparing candidates costs more than warm-up needs to make up for a poor one.
 const MOST_NODES_COMPARED: usize = 500_000;
 
 /// A state, and the graph's values there.
@@ -34,27 +34,34 @@ struct Point<'a> {
     state: Vec<f64>,
     values: Values,
     site: SiteValues,
-    /// What the factors are computed from, operands first.
+    /// What has been asked for, operands first.
     nodes: Vec<Term>,
-    /// The sites to guess, each with the number of nodes that must be computed first.
-    sites: Vec<(SiteId, usize)>,
+    is_listed: Vec<bool>,
+    has_factors: bool,
 }
 
 impl<'a> Point<'a> {
     fn new(planner: &'a Planner, state_len: usize) -> Point<'a> {
-        let (network, graph) = (&planner.network, &planner.network.graph);
-        let (mut seen, mut nodes) = (vec![false; graph.node_count()], Vec::new());
-        let mut sites = Vec::new();
-        for id in (0..).zip(&planner.roles).filter(|entry| *entry.1 != Role::Forward).map(|entry| entry.0) {
-            let site = network.unknowns()[id].site;
-            if sites.last().is_none_or(|&(last, _)| last != site) {
-                unseen_nodes(graph, network.site(site).inputs(), &mut seen, &mut nodes);
-                sites.push((site, nodes.len()));
+        let graph = &planner.network.graph;
+        let (state, values, site) = (vec![0.0; state_len], Values::new(graph), SiteValues::default());
+        let is_listed = vec![false; graph.node_count()];
+        Point { planner, state, values, site, nodes: Vec::new(), is_listed, has_factors: false }
+    }
+
+    fn list(&mut self, terms: impl Iterator<Item = Term>) {
+        unseen_nodes(&self.planner.network.graph, terms, &mut self.is_listed, &mut self.nodes);
+    }
+
+    /// The sites to guess, each with the number of nodes that must be computed first.
+    fn list_sites(&mut self) -> Vec<(SiteId, usize)> {
+        let (planner, mut sites) = (self.planner, Vec::new());
+        for (unknown, _) in planner.network.unknowns().iter().zip(&planner.roles).filter(|of| *of.1 != Role::Forward) {
+            if sites.last().is_none_or(|&(last, _)| last != unknown.site) {
+                self.list(planner.network.site(unknown.site).inputs());
+                sites.push((unknown.site, self.nodes.len()));
             }
         }
-        unseen_nodes(graph, planner.factors.iter().flat_map(|factor| factor.terms(network)), &mut seen, &mut nodes);
-        let (state, values, site) = (vec![0.0; state_len], Values::new(graph), SiteValues::default());
-        Point { planner, state, values, site, nodes, sites }
+        sites
     }
 
     fn update(&mut self, nodes: std::ops::Range<usize>) {
@@ -74,6 +81,10 @@ impl<'a> Point<'a> {
 
     /// How many factors are zero, and the log of the others.
     fn score(&mut self) -> (usize, f64) {
+        if !std::mem::replace(&mut self.has_factors, true) {
+            let planner = self.planner;
+            self.list(planner.factors.iter().flat_map(|factor| factor.terms(&planner.network)));
+        }
         self.update(0..self.nodes.len());
         let add = |(zeros, total), log: f64| if log.is_finite() { (zeros, total + log) } else { (zeros + 1, total) };
         self.planner.factors.iter().map(|&factor| self.log_density(factor)).fold((0, 0.0), add)
@@ -95,7 +106,7 @@ pub fn search(
     rng: &mut Rng,
 ) -> Result<Vec<f64>, Fault> {
     let (network, mut point) = (&planner.network, Point::new(planner, state_len));
-    let sites = std::mem::take(&mut point.sites);
+    let sites = point.list_sites();
     let mut given = vec![f64::NAN; planner.roles.len()];
     for &(id, value) in inits {
         let unknown = network.unknowns()[id as usize];
@@ -114,7 +125,8 @@ pub fn search(
     kernels.iter_mut().for_each(|kernel| kernel.note_inits(&given));
 
     let mut best = ((usize::MAX, 0.0), Vec::new());
-    let (skipped, always_tried) = if point.nodes.len() > MOST_NODES_COMPARED { (1, 1) } else { (0, ALWAYS_TRIED) };
+    let is_large = network.graph.node_count() > MOST_NODES_COMPARED;
+    let (skipped, always_tried) = if is_large { (1, 1) } else { (0, ALWAYS_TRIED) };
     for (tried, style) in STYLES.into_iter().skip(skipped).enumerate() {
         if tried >= always_tried && best.0.0 == 0 {
             break;
@@ -126,6 +138,9 @@ pub fn search(
             point.guess(site, style, &given, rng);
         }
         kernels.iter_mut().for_each(|kernel| kernel.initialise(&mut point.state, rng));
+        if is_large && planner.scorer.is_some_and(|place| kernels[place].accepts_start(&mut point.state)) {
+            return Ok(point.state);
+        }
         let score = point.score();
         if score.0 < best.0.0 || (score.0 == best.0.0 && score.1 > best.0.1) {
             best = (score, point.state.clone());

@@ -17,7 +17,7 @@ const TRIALS: (u64, u64) = (6, 12);
 /// A trial's sweeps before it is measured, and while it is.
 const SWEEPS: (usize, usize) = (25, 20);
 /// Scoring is not vectorised, so a graph of more nodes than this is scored twice and not five times.
-const MOST_NODES_SCORED_OFTEN: usize = 20_000;
+const MOST_NODES_SCORED_OFTEN: usize = 30_000;
 /// Streams of random numbers, far from those of the chains.
 const FIRST_STREAM: u64 = 1 << 62;
 /// On a larger graph, trials would delay a run more than a second one would.
@@ -43,7 +43,7 @@ pub fn is_called_for(planner: &Planner) -> bool {
     let chooses = |op: Op| matches!(op, Op::Pick | Op::IfElse) || matches!(op, Op::Binary(op) if op.compares());
     let bends = |op: Op| chooses(op) || matches!(op, Op::Binary(_) | Op::Unary(Unary::Sin | Unary::Cos));
     let has = |roots: &[Term], test: &dyn Fn(Op) -> bool| {
-        graph.reachable(roots, |_| true).into_iter().any(|term| graph.op(term).is_some_and(test))
+        graph.reachable(roots).into_iter().any(|term| graph.op(term).is_some_and(test))
     };
     !sampled_reals(planner).is_empty() && (has(&centres, &bends) || has(&others, &chooses))
 }
@@ -83,7 +83,7 @@ pub fn promising(
 fn log_mass(chain: &mut Chain, reals: &[UnknownId], point: &mut Point) -> f64 {
     (0..SWEEPS.0).for_each(|_| _ = chain.step());
     let (mut moments, mut log_density) = (vec![(0.0, 0.0); reals.len()], 0.0);
-    let sweeps_per_score = SWEEPS.1 / if point.nodes.len() > MOST_NODES_SCORED_OFTEN { 2 } else { 5 };
+    let sweeps_per_score = SWEEPS.1 / if point.planner.network.graph.node_count() > MOST_NODES_SCORED_OFTEN { 2 } else { 5 };
     for count in 1..=SWEEPS.1 {
         chain.step();
         let values = chain.values();

@@ -96,7 +96,7 @@ impl Lowering {
         let mut parts = Vec::with_capacity(pending.len());
         while let Some((weight, term)) = pending.pop() {
             self.marks.extend(graph);
-            let is_sum = |term: Term| graph.op(term) == Some(Op::Linear) && graph.operands(term).len() > 3;
+            let is_sum = |term: Term| graph.op(term) == Some(Op::Linear) && graph.operands(term).len() > 1;
             let scaled_sum = |(by, sum): &(Term, Term)| !self.marks.has(*by) && is_sum(*sum);
             match (graph.op(term), graph.operands(term)) {
                 _ if !self.marks.has(term) => {}

@@ -126,7 +126,7 @@ impl Survey {
         }
         self.components = (0..self.blocks.len()).collect();
         let parts: Vec<Term> = graph.parts(total).1.map(|part| part.1).collect();
-        for term in graph.reachable(&parts, |_| true) {
+        for term in graph.reachable(&parts) {
             let mut found = graph.operands(term).iter().filter_map(|operand| Some(owners[operand.node()?]));
             let Some(first) = found.find(|&owner| owner != NONE) else { continue };
             for other in found.filter(|&owner| owner != NONE) {
@@ -144,7 +144,7 @@ impl Survey {
     }
 
     fn choose(&mut self, planner: &Planner, total: Term) {
-        let rough = std::cell::LazyCell::new(|| planner.network.graph.unknowns_under_jumps(&[total]));
+        let rough = std::cell::LazyCell::new(|| planner.network.graph.unknowns_under_jumps([total]));
         let pays = |component: usize| {
             let (others, exact): (Vec<usize>, Vec<usize>) =
                 self.members(component).partition(|&i| self.kinds[i] == Kind::Other);

@@ -50,7 +50,7 @@ pub struct Chains {
 impl Chains {
     /// `None` if no chain is worth scanning.
     pub fn find(graph: &Graph, root: Term) -> Option<Chains> {
-        let (nodes, count) = (graph.reachable(&[root], |_| true), root.node()? + 1);
+        let (nodes, count) = (graph.reachable(&[root]), root.node()? + 1);
         let (ranks, is_state) = (vec![Rank::default(); count], vec![false; count]);
         let mut chains = Chains { nodes: Vec::new(), ranks, is_state, extents: Default::default() };
         for &term in &nodes {
