@@ -2,13 +2,15 @@
 """Measure how compile time, memory and the time of a sweep grow with a model's data.
 
 Each argument is a folder of cases at one size, and each case is a folder with `model.bug` and `data.*`. Times are CPU
-seconds on one thread. A sweep is timed as the difference between a short run and a longer one, after the same warm-up.
+seconds on one thread. One chain is warmed up and stored; a sweep is timed as the difference between resuming it for one
+draw and for many. The memory is the peak of any of these runs.
 """
 
 import argparse
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 
@@ -25,16 +27,20 @@ def row(program: Path, case: Path, seconds: float) -> str:
     inputs = [str(case / "model.bug"), *(f"--data={path}" for path in sorted(case.glob("data.*")))]
     compiling, _ = measure([str(program), "explain", *inputs])
     monitors = json.loads((case / "case.json").read_text())["monitor"] if (case / "case.json").exists() else []
-    run = [str(program), "run", *inputs, "--chains=1", "--threads=1", "--seed=1", "--without=scout"]
-    run += [f"--monitor={name}" for name in monitors]
-    short, _ = measure([*run, "--draws=4"])
-    sweeps = 200
-    long, megabytes = measure([*run, f"--draws={4 + sweeps}"])
-    # The difference must stand clear of the noise in the short run's time.
-    while long - short < max(seconds, short):
-        sweeps *= 4
-        long, megabytes = measure([*run, f"--draws={4 + sweeps}"])
-    return f"{compiling:10.2f}{megabytes:8.0f}{1000 * (long - short) / sweeps:10.2f}"
+    with tempfile.TemporaryDirectory() as scratch:
+        run = [str(program), "run", *inputs, "--chains=1", "--threads=1", "--seed=1", f"--out={scratch}/fit"]
+        _, megabytes = measure([*run, "--draws=4", *(f"--monitor={name}" for name in monitors)])
+        resume = [str(program), "resume", f"{scratch}/fit", "--threads=1"]
+        draws, sweeps = 5, 50
+        short, _ = measure([*resume, f"--draws={draws}"])
+        while True:
+            draws += sweeps
+            long, peak = measure([*resume, f"--draws={draws}"])
+            # The difference must stand clear of the noise in the short run's time.
+            wanted = max(seconds, 2 * short)
+            if long - short >= wanted:
+                return f"{compiling:10.2f}{max(megabytes, peak):8.0f}{1000 * (long - short) / sweeps:10.2f}"
+            sweeps = int(sweeps * min(20, 1.3 * wanted / max(long - short, 0.01)))
 
 
 def main() -> None:

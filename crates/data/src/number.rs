@@ -12,7 +12,8 @@ pub(crate) fn scan(bytes: &[u8]) -> Option<(f64, usize)> {
     let mut digits = end - sign;
     let mut decimals = 0;
     if bytes.get(end) == Some(&b'.') {
-        decimals = take_digits(bytes, end + 1, &mut mantissa) - end - 1;
+        let after = take_word_of_digits(bytes, end + 1, &mut mantissa);
+        decimals = take_digits(bytes, after, &mut mantissa) - end - 1;
         digits += decimals;
         end += 1 + decimals;
     }
@@ -47,6 +48,22 @@ fn take_digits(bytes: &[u8], mut at: usize, mantissa: &mut u64) -> usize {
         at += 1;
     }
     at
+}
+
+/// Takes up to eight digits with no branch on how many there are, which the processor could not predict.
+#[inline]
+fn take_word_of_digits(bytes: &[u8], at: usize, mantissa: &mut u64) -> usize {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let Some(&word) = bytes.get(at..).and_then(|rest| rest.first_chunk()) else { return at };
+    let word = u64::from_le_bytes(word) ^ (EACH * u64::from(b'0'));
+    // A byte above 9 has its top bit set, before or after adding 118.
+    let count = ((word | word.wrapping_add(EACH * 118)) & (EACH * 128)).trailing_zeros() / 8;
+    let digits = word.checked_shl(64 - 8 * count).unwrap_or(0);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
+    let value = (fours & 0xFFFF) * 10_000 + (fours >> 32);
+    *mantissa = mantissa.wrapping_mul(POWERS_OF_TEN[count as usize] as u64).wrapping_add(value);
+    at + count as usize
 }
 
 #[inline]

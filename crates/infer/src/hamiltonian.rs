@@ -156,8 +156,8 @@ impl Kernel for Hamiltonian {
 
     fn restore(&mut self, saved: &[u8], state: &[f64]) -> Option<()> {
         let reserve;
-        (self.nuts, self.learning, reserve) =
-            decode(saved).filter(|saved: &(Nuts, _, Option<Vec<u8>>)| saved.0.gradient().len() == self.position.len())?;
+        (self.nuts, self.learning, reserve) = decode(saved)
+            .filter(|saved: &(Nuts, _, Option<Vec<u8>>)| saved.0.gradient().len() == self.position.len())?;
         self.reserve.iter_mut().zip(reserve).try_for_each(|(reserve, saved)| reserve.restore(&saved, state))
     }
 }

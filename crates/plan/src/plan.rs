@@ -89,12 +89,16 @@ impl Plan {
         self.planner.with_role(Role::Sampled).collect()
     }
 
-    /// A chain at a valid start, which takes `inits` where they are given and possible. If the model may have poor
-    /// modes, it has made a trial run from there.
+    /// A chain at a valid start, which takes `inits` where they are given and possible.
+    pub fn chain_at(&self, seed: u64, number: u64, inits: &[(UnknownId, f64)]) -> Result<Chain, Fault> {
+        start::chain(&self.planner, self.state_len, inits, polya_dist::rng(seed, number))
+    }
+
+    /// As [`chain_at`](Self::chain_at), but if the model may have poor modes, it goes on from a good trial run.
     pub fn chain(&self, seed: u64, number: u64, inits: &[(UnknownId, f64)]) -> Result<Chain, Fault> {
-        let (planner, rng) = (&self.planner, polya_dist::rng(seed, number));
+        let planner = &self.planner;
         if !*self.calls_for_trials.get_or_init(|| scout::is_called_for(planner)) {
-            return start::chain(planner, self.state_len, inits, rng);
+            return self.chain_at(seed, number, inits);
         }
         let mut scouted = self.scouted.lock().unwrap_or_else(PoisonError::into_inner);
         if scouted.trials.is_empty() || scouted.seed != seed || scouted.inits != inits {
@@ -104,6 +108,6 @@ impl Plan {
                 trials: scout::promising(planner, self.state_len, seed, inits)?,
             };
         }
-        Ok(scouted.trials[number as usize % scouted.trials.len()].fork(rng))
+        Ok(scouted.trials[number as usize % scouted.trials.len()].fork(polya_dist::rng(seed, number)))
     }
 }

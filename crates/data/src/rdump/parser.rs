@@ -123,6 +123,9 @@ impl<'a> Parser<'a> {
             return Ok(vector);
         }
         loop {
+            while let (at, Some(value)) = (self.scanner.at, self.scanner.listed_decimal()) {
+                vector.cells.push_number(value, at);
+            }
             self.scanner.peek();
             let at = self.scanner.at;
             if let Some(value) = self.scanner.decimal().or_else(|| self.scanner.eat("NA").then_some(f64::NAN))

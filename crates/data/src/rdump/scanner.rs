@@ -72,6 +72,15 @@ impl<'a> Scanner<'a> {
         Some(value)
     }
 
+    /// A decimal number and `, `, as R writes nearly all of a long vector.
+    #[inline]
+    pub fn listed_decimal(&mut self) -> Option<f64> {
+        let bytes = &self.text.as_bytes()[self.at..];
+        let (value, length) = number::scan(bytes).filter(|&(_, length)| bytes[length..].starts_with(b", "))?;
+        self.at += length + 2;
+        Some(value)
+    }
+
     /// A decimal number, or a hexadecimal one as `dump(control = "exact")` writes.
     pub fn number(&mut self) -> Parsed<f64> {
         let start = self.at;

@@ -39,8 +39,7 @@ fn find_kinks(graph: &Graph, total: Term, coordinates: &[UnknownId]) -> Vec<(Kin
         let coordinate = *places.get(&graph.as_unknown(inner)?)?;
         Some((Kink { coordinate, centre: 0.0 - offset / weight }, term, weight.abs()))
     };
-    let mut found: Vec<_> =
-        graph.reachable(&[total]).into_iter().filter(is_absolute).filter_map(kink).collect();
+    let mut found: Vec<_> = graph.reachable(&[total]).into_iter().filter(is_absolute).filter_map(kink).collect();
     let mut counts = vec![0; coordinates.len()];
     found.iter().for_each(|entry| counts[entry.0.coordinate] += 1);
     found.retain(|entry| entry.0.centre == 0.0 || counts[entry.0.coordinate] == 1);

@@ -60,8 +60,7 @@ pub fn remove(planner: &mut Planner) -> Result<(), Fault> {
 /// The rules that leave alone the unknowns that a prediction holds at a fit's values.
 pub fn apply_around_held(planner: &mut Planner) -> Result<(), Fault> {
     field::survey(planner)?;
-    field::apply(planner)?;
-    censoring::apply(planner);
+    lower(planner)?;
     eliminate::apply(planner);
     field::sample_labels(planner);
     exchange::apply(planner)?;
@@ -72,6 +71,11 @@ pub fn apply_around_held(planner: &mut Planner) -> Result<(), Fault> {
 fn simplify(planner: &mut Planner) -> Result<(), Fault> {
     field::survey(planner)?;
     predictive::apply(planner)?;
+    lower(planner)
+}
+
+/// Writes fields and censored values as plain factors.
+fn lower(planner: &mut Planner) -> Result<(), Fault> {
     field::apply(planner)?;
     censoring::apply(planner);
     Ok(())

@@ -83,7 +83,8 @@ pub fn apply(planner: &mut Planner) {
 fn reserve(planner: &Planner, total: Term, coordinates: &[UnknownId]) -> Option<Reserve> {
     let graph = &planner.network.graph;
     (planner.allows(RESERVE.name) && graph.size() <= LARGEST_RESERVE_GRAPH).then(|| {
-        let (mut graph, domains) = (graph.clone(), coordinates.iter().map(|&id| (id, Domain::Real)).collect::<Vec<_>>());
+        let (mut graph, domains) =
+            (graph.clone(), coordinates.iter().map(|&id| (id, Domain::Real)).collect::<Vec<_>>());
         Reserve::new(move || colours(&mut graph, &domains, &[total]))
     })
 }

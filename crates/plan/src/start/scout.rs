@@ -83,7 +83,8 @@ pub fn promising(
 fn log_mass(chain: &mut Chain, reals: &[UnknownId], point: &mut Point) -> f64 {
     (0..SWEEPS.0).for_each(|_| _ = chain.step());
     let (mut moments, mut log_density) = (vec![(0.0, 0.0); reals.len()], 0.0);
-    let sweeps_per_score = SWEEPS.1 / if point.planner.network.graph.node_count() > MOST_NODES_SCORED_OFTEN { 2 } else { 5 };
+    let sweeps_per_score =
+        SWEEPS.1 / if point.planner.network.graph.node_count() > MOST_NODES_SCORED_OFTEN { 2 } else { 5 };
     for count in 1..=SWEEPS.1 {
         chain.step();
         let values = chain.values();

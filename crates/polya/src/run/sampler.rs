@@ -66,23 +66,18 @@ fn own_seed(inits: &Inits) -> Option<u64> {
 impl Sampler {
     pub fn start(model: &Model, seed: u64, number: u64, inits: &Inits, warmup: Option<usize>) -> Result<Sampler> {
         let values = model.initial_values(&inits.values)?;
-        Self::from_values(model, own_seed(inits).unwrap_or(seed), number, &values, warmup)
+        let seed = own_seed(inits).unwrap_or(seed);
+        let chain = model.plan().chain(seed, number, &values).map_err(|fault| model.error(fault))?;
+        Ok(Self::of(chain, seed, number, warmup))
     }
 
-    fn from_values(
-        model: &Model,
-        seed: u64,
-        number: u64,
-        values: &[(UnknownId, f64)],
-        warmup: Option<usize>,
-    ) -> Result<Sampler> {
-        let mut chain = model.plan().chain(seed, number, values).map_err(|fault| model.error(fault))?;
+    fn of(mut chain: Chain, seed: u64, number: u64, warmup: Option<usize>) -> Sampler {
         if let Some(warmup) = warmup {
             chain.plan_warmup(warmup);
         }
         // A trial run counts as warm-up, unless that has a set length.
         let tally = Tally { warmup: if warmup.is_none() { chain.sweeps() } else { 0 }, ..Tally::default() };
-        Ok(Sampler { number, tally, seed, chain })
+        Sampler { number, tally, seed, chain }
     }
 
     /// Takes up a saved sampler, and says whether it goes on exactly. If the plan has changed, it starts from the
@@ -95,17 +90,20 @@ impl Sampler {
         warmup: Option<usize>,
     ) -> Result<(Sampler, bool)> {
         let values: Vec<_> = stored.iter().copied().zip(saved.values.iter().copied()).collect();
+        let start = |seed, values| {
+            let chain = model.plan().chain_at(seed, number, values).map_err(|fault| model.error(fault));
+            chain.map(|chain| Self::of(chain, seed, number, warmup))
+        };
         if saved.plan == model.fingerprint() {
             // The start is thrown away, so values that are refused, such as one rounded onto a bound, do not matter.
-            let start = |values| Self::from_values(model, saved.seed, number, values, warmup);
-            let mut sampler = start(&values).or_else(|_| start(&[]))?;
+            let mut sampler = start(saved.seed, &values).or_else(|_| start(saved.seed, &[]))?;
             if sampler.chain.restore(&saved.kernels).is_ok() {
                 return Ok((Sampler { tally: saved.tally, ..sampler }, true));
             }
         }
         // The first seed's numbers have been used.
         let seed = saved.seed ^ (saved.tally.steps + 1).wrapping_mul(0xD6E8_FEB8_6659_FD93);
-        let sampler = Self::from_values(model, seed, number, &values, warmup)?;
+        let sampler = start(seed, &values)?;
         Ok((Sampler { tally: Tally { is_warm: false, warmup: 0, ..saved.tally }, ..sampler }, false))
     }
 
