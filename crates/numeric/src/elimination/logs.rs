@@ -2,8 +2,8 @@
 //! messages span too many orders of magnitude for the quick passes.
 
 use super::Impossible;
-use super::scaled::Sink;
 use super::schedule::{Block, Bucket, Schedule, Shape};
+use super::sink::Sink;
 use super::workspace::{Workspace, larger};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,23 +6,25 @@
 
 mod build;
 mod factors;
+mod gather;
 mod logs;
 mod order;
 mod scaled;
 mod schedule;
+mod sink;
 mod symbolic;
 mod workspace;
 
 use polya_dist::Rng;
 
 pub use factors::Factors;
+use gather::{gather_matrices, gather_potentials};
 use logs::Combine;
-use scaled::Sink;
 use schedule::Block;
 pub use schedule::Schedule;
+use sink::Sink;
 pub use symbolic::Semiring;
 pub use workspace::Workspace;
-use workspace::{gather_matrices, gather_potentials};
 
 /// Elimination would need a table of at least `size` entries, which is over the limit.
 #[derive(Clone, Copy, Debug, PartialEq)]
