@@ -2,7 +2,7 @@
 
 use polya_graph::Origin;
 
-use super::subset::Pick;
+use super::picks::Pick;
 use super::{Interpreter, Stop, each_offset};
 use crate::model::Stage;
 use crate::naming::{number, shape};
