@@ -7,11 +7,11 @@ use polya_data::{Array, Data};
 use polya_model::{Addition, Diagnostic, Model, Source, Span, Trace, limits};
 
 use crate::given::Given;
-use crate::labels::check_text_columns;
 use crate::lexer::{Kind, tokens};
 use crate::parser::parse;
 use crate::resolve::{Resolution, resolve};
 use crate::syntax::File;
+use crate::text_columns::check_text_columns;
 
 /// The seed's stream for the `data` block, far from those of the chains.
 const DATA_STREAM: u64 = u64::MAX;

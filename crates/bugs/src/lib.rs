@@ -10,6 +10,7 @@ mod parser;
 mod resolve;
 mod restate;
 mod syntax;
+mod text_columns;
 mod vocabulary;
 
 pub use compile::{Compiled, compile, mentioned_names};

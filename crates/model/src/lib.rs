@@ -6,6 +6,7 @@
 mod addition;
 mod dependencies;
 mod diagnostic;
+mod diagram;
 mod draw;
 mod expr;
 mod field;
@@ -19,8 +20,9 @@ mod simulate;
 mod trace;
 
 pub use addition::Addition;
-pub use dependencies::{Diagram, Node, Plate, Role};
+pub use dependencies::Role;
 pub use diagnostic::{Diagnostic, Source, Span, closest};
+pub use diagram::{Diagram, Node, Plate};
 pub use expr::{Expr, ExprKind, Function, Index, Pointwise, Subset};
 pub use model::{
     Definition, Dims, Distribution, Draw, LimitKind, Limits, Loop, LoopId, Model, Relation, Score, Variable, VariableId,
