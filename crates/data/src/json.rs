@@ -7,9 +7,10 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 
 use crate::MAX_MADE_CELLS;
 use crate::array::from_row_major;
-use crate::cells::{Cells, DecimalMark};
+use crate::cells::Cells;
 use crate::entry::{Contents, Entry};
 use crate::error::{Fault, Parsed, quoted};
+use crate::spelling::DecimalMark;
 
 /// What `[{...}, {...}]` stands for.
 #[derive(Clone, Copy, PartialEq)]

@@ -14,6 +14,7 @@ mod loader;
 mod number;
 mod rdump;
 mod sheet;
+mod spelling;
 mod write;
 
 pub use array::{Array, Data};

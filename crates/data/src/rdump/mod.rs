@@ -3,6 +3,7 @@
 mod calls;
 mod parser;
 mod scanner;
+mod shapes;
 mod table;
 mod value;
 

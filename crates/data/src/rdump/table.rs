@@ -1,10 +1,10 @@
 //! WinBUGS's rectangular tables: a header such as `y[] x[,1] x[,2]`, rows of numbers, then `END`.
 
 use super::scanner::Scanner;
-use crate::cells::{DecimalMark, as_number};
 use crate::entry::{Content, Entry};
 use crate::error::{Fault, Parsed, quoted};
 use crate::number;
+use crate::spelling::{DecimalMark, as_number};
 
 const HEADER_HELP: &str = "head each column with a name whose first index is blank, such as y[] or x[,2]";
 

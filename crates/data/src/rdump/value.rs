@@ -1,9 +1,10 @@
 //! The values of an R dump.
 
 use crate::Array;
-use crate::cells::{Cells, DecimalMark};
+use crate::cells::Cells;
 use crate::error::{Fault, Parsed};
 use crate::number;
+use crate::spelling::DecimalMark;
 
 pub(super) enum Value {
     Null,

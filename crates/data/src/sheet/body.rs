@@ -1,9 +1,10 @@
 //! The rows below a sheet's header, read into columns.
 
 use super::rows::{Row, Sheet};
-use crate::cells::{Cells, DecimalMark};
+use crate::cells::Cells;
 use crate::error::{Fault, Parsed, line_of, quoted};
 use crate::number;
+use crate::spelling::DecimalMark;
 
 pub(super) struct Body {
     pub columns: Vec<Cells>,

@@ -3,9 +3,10 @@
 mod body;
 mod rows;
 
-use crate::cells::{Cells, DecimalMark, as_number};
+use crate::cells::Cells;
 use crate::entry::{Contents, Entry};
 use crate::error::{Fault, Parsed, line_of, quoted};
+use crate::spelling::{DecimalMark, as_number};
 use rows::{Row, Sheet};
 
 /// Each column is a vector, named by the header.
