@@ -6,6 +6,7 @@ mod extremes;
 mod gamma;
 mod inverse_gaussian;
 mod noncentral;
+mod ratios;
 mod symmetric;
 mod urns;
 
@@ -15,5 +16,6 @@ pub(crate) use extremes::*;
 pub(crate) use gamma::*;
 pub(crate) use inverse_gaussian::*;
 pub(crate) use noncentral::*;
+pub(crate) use ratios::*;
 pub(crate) use symmetric::*;
 pub(crate) use urns::*;

@@ -1,3 +1,5 @@
+//! Faults of a stored run, each with what would mend it.
+
 use std::io;
 use std::path::{Path, PathBuf};
 

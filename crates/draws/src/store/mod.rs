@@ -12,13 +12,15 @@ mod chain;
 mod columns;
 mod error;
 mod folder;
+mod sealed;
 mod table;
 mod tape;
 
 pub use chain::{ChainLog, Trail};
 pub use columns::ColumnReader;
 pub use error::StoreError;
-pub use folder::{FORMAT, Folder, checksum, seal, unseal};
+pub use folder::{FORMAT, Folder};
+pub use sealed::{checksum, seal, unseal};
 pub use table::{push_header, push_row, push_text_row};
 
 #[cfg(test)]
