@@ -5,7 +5,7 @@ use std::fmt;
 use polya_report::number::count;
 use serde::{Deserialize, Serialize};
 
-use crate::Model;
+use crate::{Model, Warning, WarningKind};
 
 /// How each of a model's unknowns will be sampled. `Display` gives what `polya explain` prints.
 #[derive(Clone, Debug, Serialize)]
@@ -96,4 +96,13 @@ impl fmt::Display for Explanation {
         }
         Ok(())
     }
+}
+
+pub(crate) fn pseudo_likelihood_warning() -> Warning {
+    Warning::new(
+        WarningKind::Approximation,
+        "APPROXIMATION: a field's parameters follow its pseudo-likelihood, and not the model's posterior; \
+         intervals from it are usually too narrow",
+        "",
+    )
 }

@@ -7,7 +7,9 @@ use polya_draws::Sampling;
 use polya_draws::store::{ChainLog, Folder, StoreError};
 use polya_report::number::count;
 
-use crate::run::{Inputs, Manifest, Run, STATISTICS, Saved};
+use crate::explain::pseudo_likelihood_warning;
+use crate::inputs::Inputs;
+use crate::run::{Manifest, Run, STATISTICS, Saved};
 use crate::summary::spread_columns;
 use crate::variable::width;
 use crate::{
@@ -201,7 +203,7 @@ impl Fit {
             ));
         }
         if self.uses_pseudo_likelihood() {
-            summary.warnings.insert(0, crate::optimize::pseudo_likelihood());
+            summary.warnings.insert(0, pseudo_likelihood_warning());
         }
         if self.manifest.plan.iter().any(|method| method.rule == polya_plan::WIDE_FIELD) {
             let note = "a field is too wide to draw exactly, so its labels are approximate, by Gibbs sampling; \

@@ -1,38 +1,14 @@
-//! Moving runs about: to bytes, to a folder, and several into one.
+//! Joining runs into one, in memory or in a folder.
 
 use std::borrow::Borrow;
 use std::path::Path;
 
-use polya_draws::store::{ChainLog, FORMAT, Folder, checksum, seal, unseal};
-use serde::{Deserialize, Serialize};
+use polya_draws::store::{ChainLog, Folder, checksum};
 
-use crate::run::{Inputs, Manifest};
+use crate::inputs::Inputs;
+use crate::run::Manifest;
 use crate::variable::header;
-use crate::{Error, ErrorKind, Fit, Model, Result, Status};
-
-#[derive(Serialize, Deserialize)]
-struct Packed<'a> {
-    /// As JSON, which can gain fields.
-    manifest: String,
-    inputs: Inputs<'a>,
-    logs: Vec<ChainLog>,
-}
-
-/// Unseals bytes that begin with the format's version.
-pub(crate) fn unpack<T: serde::de::DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T> {
-    let fault = match unseal::<u64>(bytes) {
-        Some(format) if format > FORMAT => "were written by a later version of polya",
-        _ => match unseal::<(u64, String, T)>(bytes) {
-            Some((_, kind, value)) if kind == what => return Ok(value),
-            _ => "are damaged, or are something else",
-        },
-    };
-    Err(Error::new(ErrorKind::Storage, format!("the bytes of the saved {what} {fault}")))
-}
-
-pub(crate) fn pack(value: &impl Serialize, what: &str) -> Vec<u8> {
-    seal(&(FORMAT, what, value))
-}
+use crate::{Error, Fit, Result, Status};
 
 /// The manifest and inputs of the run that has all the chains of `fits`, and those chains in order.
 fn join<'a>(fits: &[&'a Fit]) -> Result<(Manifest, Inputs<'a>, Vec<&'a ChainLog>)> {
@@ -110,22 +86,5 @@ impl Fit {
     /// Stores the run in a folder, which every command can then open. `force` replaces a run that is there.
     pub fn save(&self, folder: impl AsRef<Path>, force: bool) -> Result<()> {
         Self::merge_into(&[self], folder, force).map(drop)
-    }
-
-    /// The whole run, with its model and data, to send to another process.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let manifest = serde_json::to_string(&self.manifest).expect("a manifest is plain data");
-        let logs = self.logs.iter().map(ChainLog::to_memory).collect::<Result<_, _>>()?;
-        Ok(pack(&Packed { manifest, inputs: self.inputs()?, logs }, "fit"))
-    }
-
-    /// The run that [`to_bytes`](Self::to_bytes) gave these bytes for. Its model is compiled again.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Fit> {
-        let Packed { manifest, inputs, logs } = unpack(bytes, "fit")?;
-        let manifest: Manifest = serde_json::from_str(&manifest)
-            .map_err(|error| Error::new(ErrorKind::Storage, format!("the saved fit cannot be read: {error}")))?;
-        let (data, starts) = inputs.into_parts();
-        let model = Model::from_recipe(manifest.design.model.clone(), data)?;
-        Ok(Fit::new(manifest, logs, Some((model, starts)), None))
     }
 }

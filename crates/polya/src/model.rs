@@ -7,7 +7,8 @@ use polya_graph::UnknownId;
 use polya_model::{Diagnostic, Elements};
 use polya_plan::{Fault, Plan};
 
-use crate::run::{Recipe, Run, Sampler, StoredArray};
+use crate::inputs::{Recipe, StoredArray};
+use crate::run::{Run, Sampler};
 use crate::{Data, Error, Fit, Observer, Optimum, Result, Search, Settings, VERSION, unobserved};
 
 /// A BUGS model with its data, checked and planned. Clones share everything.

@@ -5,8 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use polya_graph::Term;
 use serde::{Deserialize, Serialize};
 
-use crate::merge::{pack, unpack};
-use crate::run::{Crew, Gauge, Recipe, Run, Sampler, Saved, Standing, StoredArray};
+use crate::inputs::{Recipe, StoredArray};
+use crate::pack::{pack, unpack};
+use crate::run::{Crew, Gauge, Run, Sampler, Saved, Standing};
 use crate::settings::fresh_seed;
 use crate::variable::arrays;
 use crate::{Error, Fit, Inits, Model, Observer, Result, Settings, Variable};

@@ -5,6 +5,7 @@ mod church;
 mod editor;
 mod inputs;
 mod jags;
+mod likeliest;
 mod optimize;
 mod output;
 mod predict;

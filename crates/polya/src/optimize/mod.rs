@@ -15,12 +15,12 @@ use polya_model::VariableId;
 use polya_plan::optimize as climbing;
 
 pub use self::optimum::{ElementOptimum, Optimum, Outcome};
-pub(crate) use self::remarks::pseudo_likelihood;
 use self::store::{Numbers, Record};
 use crate::explain::methods;
+use crate::inputs::{Recipe, StoredArray};
 use crate::model::located;
 use crate::monitors::{Catalogue, by_name};
-use crate::run::{Recipe, STACK, StoredArray, TURN};
+use crate::run::{STACK, TURN};
 use crate::settings::fresh_seed;
 use crate::{Data, Error, ErrorKind, Inits, Model, Observer, Progress, Result, VERSION, unobserved};
 

@@ -5,18 +5,10 @@ use polya_model::Model;
 use polya_plan::optimize::{Finding, Optimum, Stop};
 use polya_report::number::{count, significant};
 
+use crate::explain::pseudo_likelihood_warning;
 use crate::{Warning, WarningKind};
 
 const MOST_NAMED: usize = 4;
-
-pub(crate) fn pseudo_likelihood() -> Warning {
-    Warning::new(
-        WarningKind::Approximation,
-        "APPROXIMATION: a field's parameters follow its pseudo-likelihood, and not the model's posterior; \
-         intervals from it are usually too narrow",
-        "",
-    )
-}
 
 pub(super) fn approximations(findings: &[Finding]) -> Vec<String> {
     let names = [(Finding::PseudoLikelihood, "pseudo-likelihood"), (Finding::LocalSearch, "local search")];
@@ -67,7 +59,7 @@ pub(super) fn of(model: &Model, found: &Optimum) -> (Vec<Warning>, Vec<String>) 
     for finding in &found.findings {
         match finding {
             Finding::Runaway(_) => {}
-            Finding::PseudoLikelihood => warnings.push(pseudo_likelihood()),
+            Finding::PseudoLikelihood => warnings.push(pseudo_likelihood_warning()),
             Finding::LocalSearch => warnings.push(Warning::new(
                 WarningKind::Approximation,
                 "APPROXIMATION: some discrete unknowns are linked too widely to decode exactly, so local search \

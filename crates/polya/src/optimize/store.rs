@@ -7,7 +7,7 @@ use polya_draws::store::{Folder, StoreError, checksum, push_row};
 use serde::{Deserialize, Serialize};
 
 use super::{Optimum, Outcome, Search};
-use crate::run::{Inputs, Recipe, StoredArray};
+use crate::inputs::{Inputs, Recipe, StoredArray};
 use crate::variable::{header, width};
 use crate::{Error, ErrorKind, Method, Result, Variable, Warning};
 

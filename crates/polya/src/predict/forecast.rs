@@ -10,9 +10,9 @@ use polya_plan::Conditional;
 use polya_report::number::count;
 
 use super::{Predict, carrying};
+use crate::inputs::Recipe;
 use crate::model::located;
 use crate::monitors::Catalogue;
-use crate::run::Recipe;
 use crate::{Data, Draws, Error, Result, Variable, Warning, WarningKind};
 
 /// The model as it was fitted.

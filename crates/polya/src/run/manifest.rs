@@ -1,11 +1,10 @@
-//! What `run.json` and `inputs.bin` say of a run. Both are part of the stored format.
-
-use std::borrow::Cow;
+//! What `run.json` says of a run. It is part of the stored format.
 
 use polya_draws::store::{Folder, StoreError, checksum};
 use serde::{Deserialize, Serialize};
 
-use crate::{Array, Data, Error, Generator, Inits, Method, Optimum, Result, Variable, Warning};
+use crate::inputs::Recipe;
+use crate::{Error, Method, Optimum, Result, Variable, Warning};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,17 +16,6 @@ pub enum Status {
     Finished,
     Interrupted,
     OutOfTime,
-}
-
-/// What a model is compiled from, apart from its data.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Recipe {
-    pub name: String,
-    pub text: String,
-    /// For the random values of a `data` block.
-    pub seed: u64,
-    pub without: Vec<String>,
-    pub pseudo_likelihood: bool,
 }
 
 /// What never changes in a run, and is the same in all runs whose chains can be merged.
@@ -91,84 +79,5 @@ impl Manifest {
             return Err(StoreError::damaged(&folder.path().join("run.json"), fault).into());
         }
         Ok(manifest)
-    }
-}
-
-/// An array that is written without being copied.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct StoredArray<'a> {
-    pub name: Cow<'a, str>,
-    pub dims: Cow<'a, [usize]>,
-    pub values: Cow<'a, [f64]>,
-    pub labels: Option<Cow<'a, [String]>>,
-}
-
-impl<'a> StoredArray<'a> {
-    /// The arrays that compile to `relations` again.
-    pub fn given(given: &'a polya_bugs::Given, relations: &'a polya_model::Model) -> Vec<Self> {
-        let stored = given.arrays(relations).map(|array| StoredArray {
-            name: array.name.into(),
-            dims: array.dims.into(),
-            values: array.values.into(),
-            labels: array.labels.map(Cow::from),
-        });
-        stored.collect()
-    }
-
-    pub fn all_of(data: &'a Data) -> Vec<Self> {
-        let stored = |(name, array): (&'a str, &'a Array)| StoredArray {
-            name: name.into(),
-            dims: array.dims[..].into(),
-            values: array.values[..].into(),
-            labels: array.labels.as_deref().map(Cow::from),
-        };
-        data.iter().map(stored).collect()
-    }
-
-    pub fn into_data(arrays: Vec<Self>) -> Data {
-        let named = |StoredArray { name, dims, values, labels }| {
-            (name, Array { dims: dims.into(), values: values.into(), labels: labels.map(Cow::into_owned) })
-        };
-        arrays.into_iter().map(named).collect()
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredInits<'a> {
-    chain: u64,
-    values: Vec<StoredArray<'a>>,
-    seed: Option<f64>,
-    state: Option<Vec<f64>>,
-}
-
-/// The data, and each chain's initial values.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Inputs<'a> {
-    pub data: Vec<StoredArray<'a>>,
-    inits: Vec<StoredInits<'a>>,
-}
-
-impl<'a> Inputs<'a> {
-    pub fn new(data: Vec<StoredArray<'a>>, starts: &'a [(u64, Inits)]) -> Self {
-        let stored = |(chain, Inits { values, generator }): &'a (u64, Inits)| StoredInits {
-            chain: *chain,
-            values: StoredArray::all_of(values),
-            seed: generator.seed,
-            state: generator.state.clone(),
-        };
-        Inputs { data, inits: starts.iter().map(stored).collect() }
-    }
-
-    /// Takes in the initial values of another run's chains.
-    pub fn add_starts(&mut self, other: Inputs<'a>) {
-        self.inits.extend(other.inits);
-        self.inits.sort_by_key(|inits| inits.chain);
-    }
-
-    pub fn into_parts(self) -> (Data, Vec<(u64, Inits)>) {
-        let start = |StoredInits { chain, values, seed, state }| {
-            (chain, Inits { values: StoredArray::into_data(values), generator: Generator { name: None, seed, state } })
-        };
-        (StoredArray::into_data(self.data), self.inits.into_iter().map(start).collect())
     }
 }
