@@ -18,5 +18,5 @@ pub use given::{Given, GivenArray};
 pub use inits::{initial_values, unused_initial_values};
 pub use labels::dimension_labels;
 pub use monitor::{Monitored, monitored};
-pub use polya_model::{Addition, Diagnostic, Span};
+pub use polya_model::{Addition, Diagnostic};
 pub use restate::{Request, Restated, restate, same_cell};

@@ -22,7 +22,7 @@ pub use error::Error;
 pub use inits::{Generator, Inits, read_inits};
 pub use labels::{RecodeError, recode};
 pub use loader::{Loaded, Loader, read};
-pub use write::{DamagedData, from_bytes, to_bytes, to_r_dump};
+pub use write::to_r_dump;
 
 /// The most cells that one file may conjure from ranges, `rep`, `matrix` and the like.
 #[allow(unexpected_cfgs)]

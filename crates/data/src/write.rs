@@ -1,11 +1,8 @@
-//! Writing data: as an R dump for people and other programs, and as bytes for stored runs.
+//! Writing data as an R dump, for people and other programs.
 
 use std::fmt::{self, Write};
 
 use crate::{Array, Data, Generator, Inits};
-
-/// Begins the stored form. The digit is its version.
-const MAGIC: &[u8] = b"polya data 1\n";
 
 const NUMBERS_PER_LINE: usize = 10;
 
@@ -93,36 +90,5 @@ impl fmt::Display for Quoted<'_> {
             }
         }
         f.write_char(mark)
-    }
-}
-
-/// The stored form: compact, quick and exact. [`from_bytes`] undoes it.
-pub fn to_bytes(data: &Data) -> Vec<u8> {
-    let arrays: Vec<_> = data.iter().collect();
-    postcard::to_extend(&arrays, MAGIC.to_vec()).expect("names and arrays can always be written to memory")
-}
-
-/// Bytes that [`to_bytes`] did not write.
-#[derive(Clone, Debug, PartialEq)]
-pub struct DamagedData;
-
-impl fmt::Display for DamagedData {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the stored data are damaged, or were written by a later version of polya")
-    }
-}
-
-impl std::error::Error for DamagedData {}
-
-pub fn from_bytes(bytes: &[u8]) -> Result<Data, DamagedData> {
-    let body = bytes.strip_prefix(MAGIC).ok_or(DamagedData)?;
-    let (arrays, rest): (Vec<(String, Array)>, _) = postcard::take_from_bytes(body).map_err(|_| DamagedData)?;
-    let is_full = |array: &Array| {
-        array.dims.iter().try_fold(1_usize, |cells, &extent| cells.checked_mul(extent)) == Some(array.values.len())
-    };
-    if rest.is_empty() && arrays.iter().all(|(_, array)| is_full(array)) {
-        Ok(arrays.into_iter().collect())
-    } else {
-        Err(DamagedData)
     }
 }

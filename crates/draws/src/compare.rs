@@ -6,7 +6,6 @@ use polya_math::ln_sum_exp;
 
 use crate::ess::{Centred, moments};
 use crate::pareto::smooth_tail;
-use crate::summary::for_each_column;
 use crate::{Warning, WarningKind};
 
 /// Above this Pareto k, an observation's leave-one-out estimate cannot be trusted.
@@ -225,4 +224,21 @@ pub fn rank(fits: &[Criteria]) -> Result<Vec<Ranked>, UnequalObservations> {
         }
     };
     Ok(order.iter().map(place).collect())
+}
+
+/// Hands `visit` each column of chains stored by rows, as a vector for each chain.
+fn for_each_column(chains: &[impl AsRef<[f64]>], width: usize, mut visit: impl FnMut(&[Vec<f64>])) {
+    /// Columns are gathered a cache line at a time.
+    const BLOCK: usize = 8;
+    let mut columns = vec![vec![Vec::new(); chains.len()]; BLOCK.min(width)];
+    for first in (0..width).step_by(BLOCK) {
+        let columns = &mut columns[..BLOCK.min(width - first)];
+        for (c, chain) in chains.iter().map(AsRef::as_ref).enumerate() {
+            for (offset, column) in columns.iter_mut().enumerate() {
+                column[c].clear();
+                column[c].extend(chain.chunks_exact(width).map(|row| row[first + offset]));
+            }
+        }
+        columns.iter().for_each(|column| visit(column));
+    }
 }

@@ -10,5 +10,5 @@ mod summary;
 mod warnings;
 
 pub use compare::{Criteria, Estimate, Observation, Pointwise, Ranked, UnequalObservations, rank};
-pub use summary::{HISTOGRAM_BINS, QUANTILES, Summariser, Summary, quantile, summarise_rows};
+pub use summary::{HISTOGRAM_BINS, Summariser, Summary, quantile};
 pub use warnings::{Sampling, Warning, WarningKind, diagnose, variable_of};

@@ -4,7 +4,7 @@ use crate::ess::{Centred, moments};
 use crate::ranks::Ranks;
 
 /// The probabilities of [`Summary::quantiles`].
-pub const QUANTILES: [f64; 5] = [0.025, 0.25, 0.5, 0.75, 0.975];
+const QUANTILES: [f64; 5] = [0.025, 0.25, 0.5, 0.75, 0.975];
 
 pub const HISTOGRAM_BINS: usize = 12;
 
@@ -15,6 +15,7 @@ pub struct Summary {
     pub sd: f64,
     /// The Monte Carlo standard error of the mean.
     pub mcse: f64,
+    /// At 2.5%, 25%, 50%, 75% and 97.5%.
     pub quantiles: [f64; 5],
     pub ess_bulk: f64,
     pub ess_tail: f64,
@@ -176,29 +177,4 @@ fn histogram(sorted: &[f64]) -> [u8; HISTOGRAM_BINS] {
     let counts: [usize; HISTOGRAM_BINS] = std::array::from_fn(|bin| start(bin + 1).saturating_sub(start(bin)));
     let tallest = counts.iter().copied().max().unwrap_or(0).max(1);
     counts.map(|count| (255 * count).div_ceil(tallest) as u8)
-}
-
-/// Summarises every element of chains that are stored as a row of `width` values for each draw.
-pub fn summarise_rows(chains: &[impl AsRef<[f64]>], width: usize) -> Vec<Summary> {
-    let mut summariser = Summariser::new();
-    let mut summaries = Vec::with_capacity(width);
-    for_each_column(chains, width, |column| summaries.push(summariser.summarise(column)));
-    summaries
-}
-
-/// Hands `visit` each column of chains stored by rows, as a vector for each chain.
-pub(crate) fn for_each_column(chains: &[impl AsRef<[f64]>], width: usize, mut visit: impl FnMut(&[Vec<f64>])) {
-    /// Columns are gathered a cache line at a time.
-    const BLOCK: usize = 8;
-    let mut columns = vec![vec![Vec::new(); chains.len()]; BLOCK.min(width)];
-    for first in (0..width).step_by(BLOCK) {
-        let columns = &mut columns[..BLOCK.min(width - first)];
-        for (c, chain) in chains.iter().map(AsRef::as_ref).enumerate() {
-            for (offset, column) in columns.iter_mut().enumerate() {
-                column[c].clear();
-                column[c].extend(chain.chunks_exact(width).map(|row| row[first + offset]));
-            }
-        }
-        columns.iter().for_each(|column| visit(column));
-    }
 }

@@ -2,12 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-/// `ln K(order, x)` for `x > 0` and any real order.
-pub fn ln_bessel_k(order: f64, x: f64) -> f64 {
-    ln_bessel_k_and_slopes(order, x).0
-}
-
-/// `ln K(order, x)`, with its derivatives by the order and by `x`.
+/// `ln K(order, x)` for `x > 0` and any real order, with its derivatives by the order and by `x`.
 ///
 /// `2 K` is the integral over the line of `exp(order t - x cosh t)`. The integrand is analytic and
 /// falls doubly exponentially, so the trapezoid rule about its peak is exact to rounding.

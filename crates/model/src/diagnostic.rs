@@ -117,17 +117,14 @@ impl Diagnostic {
         self.0.help.as_deref()
     }
 
-    pub fn span(&self) -> Option<Span> {
-        self.0.span
-    }
-
     /// The line and column, both from 1.
     pub fn position(&self) -> Option<(usize, usize)> {
         Some(self.0.source.as_ref()?.position(self.0.span?))
     }
+}
 
-    /// The whole message, with terminal colours or without.
-    pub fn render(&self, colour: bool) -> String {
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = &*self.0;
         let level = if parts.is_note { Level::NOTE } else { Level::ERROR };
         let mut group = Group::with_title(level.primary_title(&parts.message));
@@ -142,14 +139,7 @@ impl Diagnostic {
         if let Some(help) = &parts.help {
             group = group.element(Level::HELP.message(help));
         }
-        let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-        renderer.render(&[group])
-    }
-}
-
-impl fmt::Display for Diagnostic {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.render(false))
+        f.write_str(&Renderer::plain().render(&[group]))
     }
 }
 

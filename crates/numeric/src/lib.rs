@@ -1,4 +1,4 @@
-//! Algorithms that know no model: NUTS, L-BFGS, variable elimination, sparse Gaussians.
+//! Algorithms that know no model: NUTS, L-BFGS and variable elimination.
 
 pub mod elimination;
 pub mod lanes;

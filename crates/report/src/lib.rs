@@ -1,9 +1,9 @@
 //! Tables and plots for the terminal and for HTML.
 
-pub mod chart;
+mod chart;
 pub mod church;
 pub mod density;
-pub mod html;
+mod html;
 pub mod number;
 mod run;
 mod table;

@@ -1,4 +1,4 @@
-use polya_data::{Loader, from_bytes, to_bytes, to_r_dump};
+use polya_data::{Loader, to_r_dump};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -34,9 +34,6 @@ fn what_is_written_reads_back_exactly() {
         ("odd `name`", factor(&[2., NA, 1.], &["\"); system(\"x", "a\\\n1", "12"])),
     ]);
     assert_eq!(read("d.R", &to_r_dump(&data)), data);
-    let bytes = to_bytes(&data);
-    assert_eq!(from_bytes(&bytes).unwrap(), data);
-    assert!(from_bytes(&bytes[..bytes.len() - 1]).is_err());
 }
 
 #[test]

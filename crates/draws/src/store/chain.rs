@@ -49,7 +49,7 @@ impl ChainLog {
 
     /// An empty log whose first `room` values are kept in memory as well, so that a short run is never read back.
     pub fn in_folder(folder: &Folder, number: u64, width: usize, room: usize) -> ChainLog {
-        let tape = |ending| Tape::of_file(folder.path().join(format!("chain-{number}.{ending}")), Extent::default());
+        let tape = |ending| Tape::of_file(folder.path().join(format!("chain-{number}.{ending}")));
         ChainLog { room, table: Some(tape("csv")), trail: tape("bin"), ..Self::in_memory(number, width) }
     }
 

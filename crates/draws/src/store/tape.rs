@@ -29,8 +29,8 @@ pub(super) struct Tape {
 }
 
 impl Tape {
-    pub fn of_file(path: PathBuf, written: Extent) -> Tape {
-        Tape { path: Some(path), written, pending: Vec::new() }
+    pub fn of_file(path: PathBuf) -> Tape {
+        Tape { path: Some(path), ..Tape::default() }
     }
 
     pub fn path(&self) -> &Path {

@@ -48,3 +48,18 @@ fn a_constant_likelihood_is_exact_and_an_impossible_one_is_flagged() {
     assert!((criteria.observations[0].elpd_loo + 1.5).abs() < 1e-12);
     assert_eq!(criteria.unreliable(), [1]);
 }
+
+#[test]
+fn rows_give_the_figures_of_their_columns() {
+    const WIDTH: usize = 11;
+    let rows = chains(2, WIDTH * 40, 0.0, 1);
+    let (mut by_rows, mut by_columns) = (Pointwise::new(), Pointwise::new());
+    by_rows.add_rows(&rows, WIDTH);
+    for column in 0..WIDTH {
+        let draws: Chains =
+            rows.iter().map(|chain| chain.iter().copied().skip(column).step_by(WIDTH).collect()).collect();
+        by_columns.add(&draws);
+    }
+    let figures = |pointwise: Pointwise| pointwise.finish().observations.iter().map(|one| one.lpd).collect::<Vec<_>>();
+    assert_eq!(figures(by_rows), figures(by_columns));
+}

@@ -1,4 +1,4 @@
-use polya_draws::{Summariser, Summary, summarise_rows};
+use polya_draws::{Summariser, Summary};
 
 use crate::*;
 
@@ -69,14 +69,4 @@ fn every_draw_of_unequal_chains_counts() {
 fn whole_numbers_get_a_bin_each() {
     let summary = Summariser::new().summarise(&[[0.0, 0.0, 0.0, 1.0, 3.0]]);
     assert_eq!(summary.histogram[..5], [255, 85, 0, 85, 0]);
-}
-
-#[test]
-fn rows_give_the_summaries_of_their_columns() {
-    let rows = chains(2, 11 * 40, 0.0, 1);
-    for (element, summary) in summarise_rows(&rows, 11).iter().enumerate() {
-        let column: Chains =
-            rows.iter().map(|chain| chain.iter().copied().skip(element).step_by(11).collect()).collect();
-        assert_eq!(figures(summary), figures(&Summariser::new().summarise(&column)));
-    }
 }
