@@ -2,7 +2,7 @@
 
 use polya_data::Data;
 use polya_graph::{Network, UnknownId};
-use polya_model::{Diagnostic, Elements, Model, closest};
+use polya_model::{Diagnostic, Elements, Model};
 
 /// The unknowns that `inits` gives values to. NA gives none, and a value that repeats the data is passed over.
 pub fn initial_values(
@@ -33,12 +33,7 @@ pub fn initial_values(
         }
         for (element, &value) in array.values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
             let term = elements.term(model, id, element);
-            let is_drawn = variable.definer(element).is_some_and(|origin| {
-                !matches!(
-                    model.relations[origin.relation as usize].definition,
-                    polya_model::Definition::Formula(_) | polya_model::Definition::Observable(_)
-                )
-            });
+            let is_drawn = variable.definer(element).is_some_and(|origin| model.relation(origin).is_random());
             let fault = match term.and_then(|term| network.graph.as_unknown(term)).filter(|_| is_drawn) {
                 Some(id) => {
                     let unknown = network.unknowns()[id as usize];
@@ -70,8 +65,7 @@ pub fn unused_initial_values(model: &Model, inits: &Data) -> Vec<Diagnostic> {
     let note = |name: &str| {
         let note =
             Diagnostic::new(format!("the initial value of `{name}` is not used: it is not in the model")).into_note();
-        let other = closest(name, model.variables.iter().map(|variable| &variable.name[..]));
-        other.into_iter().fold(note, |note, other| note.with_help(format!("did you mean `{other}`?")))
+        note.suggesting(name, model.variables.iter().map(|variable| &variable.name[..]))
     };
     inits.names().filter(|name| !name.starts_with(".RNG") && model.variable_id(name).is_none()).map(note).collect()
 }

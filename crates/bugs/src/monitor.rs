@@ -1,7 +1,7 @@
 //! `--monitor`: names and slices to elements.
 
 use polya_graph::Term;
-use polya_model::{Diagnostic, Elements, Model, VariableId, closest};
+use polya_model::{Diagnostic, Elements, Model, VariableId};
 use rustc_hash::FxHashSet;
 
 use crate::parser::parse_subsets;
@@ -29,10 +29,7 @@ pub fn monitored(model: &Model, elements: &Elements, list: &str) -> Result<Vec<M
             |reason: String| Diagnostic::new(format!("cannot monitor `{}`: {reason}", &list[subset.span.range()]));
         let Some(id) = model.variable_id(subset.name.text) else {
             let error = refuse("the model has no such variable".to_string());
-            return Err(match closest(subset.name.text, model.variables.iter().map(|variable| &variable.name[..])) {
-                Some(other) => error.with_help(format!("did you mean `{other}`?")),
-                None => error,
-            });
+            return Err(error.suggesting(subset.name.text, model.variables.iter().map(|variable| &variable.name[..])));
         };
         let variable = &model.variables[id];
         let mut is_defined = false;

@@ -181,7 +181,7 @@ impl<'a> Resolver<'a> {
             self.additions.push((call.name.span, Addition::Distribution(name.to_string())));
         }
         let definition = match (name, block) {
-            ("dinterval" | "dround" | "dsum" | "sum", _) => Definition::Observable(self.call(call)?),
+            _ if vocabulary::is_observable(name) => Definition::Observable(self.call(call)?),
             ("dloglik", _) => {
                 check_arity(call, 1..=1, &["log likelihood"])?;
                 Definition::LogLikelihood(self.expression(&call.arguments[0])?)

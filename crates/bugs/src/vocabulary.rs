@@ -164,6 +164,11 @@ pub fn distribution(name: &str) -> Option<Distribution> {
     distributions().find(|entry| entry.0 == name).map(|entry| entry.1)
 }
 
+/// Whether the name is that of a function which may stand right of a `~`.
+pub fn is_observable(name: &str) -> bool {
+    matches!(name, "dinterval" | "dround" | "dsum" | "sum")
+}
+
 /// Whether JAGS has `dNAME`, `pNAME` and `qNAME` as functions, or would if it had the distribution.
 fn has_functions(family: Family) -> bool {
     !matches!(family, Family::Uniform | Family::Bernoulli | Family::Flat)

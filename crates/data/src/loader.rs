@@ -28,6 +28,16 @@ pub struct Loader {
 pub struct Loaded {
     pub data: Data,
     pub notes: Vec<String>,
+    /// The name of each array of text that is used, with a note on how it was coded.
+    pub codings: Vec<(String, String)>,
+}
+
+impl Loaded {
+    /// The data, and the notes followed by those of the codings.
+    pub fn into_parts(mut self) -> (Data, Vec<String>) {
+        self.notes.extend(self.codings.into_iter().map(|(_, note)| note));
+        (self.data, self.notes)
+    }
 }
 
 struct Found {
@@ -79,7 +89,7 @@ impl Loader {
                 notes.push(format!("--set replaces the {} given by {}", quoted(&name), replaced.path));
             }
         }
-        let mut data = Data::new();
+        let (mut data, mut codings) = (Data::new(), Vec::new());
         for (name, Found { value, .. }) in found {
             let array = match value {
                 Value::Whole(Ok(array)) => array,
@@ -88,11 +98,11 @@ impl Loader {
                 Value::Columns(columns) => assemble(&columns),
             };
             if let Some(labels) = array.labels.as_ref().filter(|_| is_used(&name)) {
-                notes.push(labels::describe(&name, labels));
+                codings.push((name.clone(), labels::describe(&name, labels)));
             }
             data.insert(name, array);
         }
-        Ok(Loaded { data, notes })
+        Ok(Loaded { data, notes, codings })
     }
 
     pub(crate) fn add(&mut self, path: &str, text: &str, contents: Contents) -> Result<(), Error> {

@@ -102,6 +102,12 @@ impl Family {
         self.dispatch::<false, _>(&[f64::NAN; 4], |law| law.is_discrete()) == Some(true)
     }
 
+    /// The open end that makes an interval of the family's values start at `lower`, included.
+    #[inline]
+    pub fn just_below(self, lower: f64) -> f64 {
+        if self.is_discrete() { lower.ceil() - 1.0 } else { lower }
+    }
+
     /// Checks what can be said of one parameter while the others are unknown.
     #[inline(always)]
     pub fn check_parameter(self, index: usize, value: f64) -> Result<(), InvalidParameter> {

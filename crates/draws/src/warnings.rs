@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 use crate::Summary;
 use crate::summary::spread;
 
-const RHAT_GOOD: f64 = 1.01;
+/// The greatest R-hat of chains that agree.
+pub const RHAT_GOOD: f64 = 1.01;
 const RHAT_BAD: f64 = 1.05;
 const ESS_PER_CHAIN: usize = 100;
+/// The effective sample size that is enough for any number of chains.
+pub const ESS_GOOD: f64 = (4 * ESS_PER_CHAIN) as f64;
 /// Among many elements a few miss the marks by chance, so near misses count only in more than this share.
 const CHANCE_SHARE: f64 = 0.02;
 

@@ -1,6 +1,6 @@
 //! Which variables depend on which: the part that each plays, and an order to run relations in.
 
-use crate::{Model, VariableId};
+use crate::{Model, Relation, VariableId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -58,7 +58,7 @@ impl Model {
             .any(|relation| relation.elements.iter().any(|&element| variable.given(element as usize).is_some()))
         {
             Role::Observed
-        } else if drawn().any(|relation| !matches!(relation.definition, crate::Definition::Observable(_))) {
+        } else if drawn().any(Relation::is_random) {
             Role::Unknown
         } else {
             Role::Computed

@@ -89,6 +89,14 @@ impl Diagnostic {
         self
     }
 
+    /// Suggests the candidate that `name` is most likely a misspelling of, if there is one.
+    pub fn suggesting<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        match closest(name, candidates) {
+            Some(other) => self.with_help(format!("did you mean `{other}`?")),
+            None => self,
+        }
+    }
+
     /// Marks a second place, such as an earlier definition.
     pub fn with_related(mut self, span: Span, label: impl Into<String>) -> Self {
         if self.0.span != Some(span) {

@@ -253,6 +253,11 @@ impl Relation {
         !matches!(self.definition, Definition::Formula(_))
     }
 
+    /// Whether it has a distribution of its own, which a formula and an observable function have not.
+    pub fn is_random(&self) -> bool {
+        !matches!(self.definition, Definition::Formula(_) | Definition::Observable(_))
+    }
+
     pub fn as_draw(&self) -> Option<&Draw> {
         match &self.definition {
             Definition::Draw(draw) => Some(draw),
@@ -264,6 +269,12 @@ impl Relation {
 impl Model {
     pub fn variable_id(&self, name: &str) -> Option<VariableId> {
         self.variables.iter().position(|variable| variable.name == name)
+    }
+
+    /// The relation that a row belongs to.
+    #[inline]
+    pub fn relation(&self, origin: Origin) -> &Relation {
+        &self.relations[origin.relation as usize]
     }
 
     /// A loop and those around it, innermost first.

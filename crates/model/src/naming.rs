@@ -27,7 +27,7 @@ pub(crate) fn shape(dims: &[usize]) -> String {
 impl Model {
     /// The name of what a row defines: `y[3]`, or `theta[2,1:4]`.
     pub fn site_name(&self, origin: Origin) -> String {
-        let relation = &self.relations[origin.relation as usize];
+        let relation = self.relation(origin);
         let variable = &self.variables[relation.target.variable];
         match *relation.elements(origin.row as usize) {
             [first, .., last] => {
@@ -43,14 +43,14 @@ impl Model {
 
     /// An error that points at the statement that a row comes from.
     pub fn diagnostic(&self, origin: Origin, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::at(self.relations[origin.relation as usize].span, message).in_source(&self.source)
+        Diagnostic::at(self.relation(origin).span, message).in_source(&self.source)
     }
 
     /// The variable and element that one of the model's own unknowns stands for.
     pub fn unknown_element(&self, network: &Network, id: UnknownId) -> (VariableId, usize) {
         let unknown = network.unknowns()[id as usize];
         let origin = network.site(unknown.site).origin;
-        let relation = &self.relations[origin.relation as usize];
+        let relation = self.relation(origin);
         (relation.target.variable, relation.elements(origin.row as usize)[unknown.position as usize] as usize)
     }
 

@@ -3,7 +3,7 @@
 use polya_dist::Family;
 use polya_graph::{Origin, Term};
 
-use crate::draw::{just_below, slices};
+use crate::draw::slices;
 use crate::interpret::{Interpreter, Manner, Memory, Outcome};
 use crate::{Definition, Diagnostic, Distribution, Draw, Elements, LimitKind, Model, Score, Trace, VariableId, limits};
 
@@ -121,7 +121,7 @@ fn log_bounds(
 ) -> Outcome<f64> {
     let (lower, upper) = this.bounds(draw)?;
     let (lower, upper) = (lower.value(), upper.value());
-    let log_mass = if truncates { family.log_interval(just_below(family, lower), upper, parameters) } else { 0.0 };
+    let log_mass = if truncates { family.log_interval(family.just_below(lower), upper, parameters) } else { 0.0 };
     Ok(log_indicator(lower <= x && x <= upper) - log_mass)
 }
 

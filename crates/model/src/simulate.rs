@@ -3,7 +3,7 @@
 use polya_dist::Rng;
 use polya_graph::{Origin, Term};
 
-use crate::draw::{ArrayChecks, just_below, slices};
+use crate::draw::{ArrayChecks, slices};
 use crate::interpret::{Interpreter, Manner, Memory, Outcome};
 use crate::{Definition, Diagnostic, Distribution, Model, Variable};
 
@@ -41,7 +41,7 @@ fn draw_row(this: &mut Interpreter, origin: Origin, checks: &mut ArrayChecks, rn
                 this.check_scalar_parameters(origin, draw, family, &parameters)?;
                 let numbers: Vec<f64> = parameters.iter().map(|term| term.value()).collect();
                 values[0] = match draw.limits {
-                    Some(_) => family.draw_between(just_below(family, lower.value()), upper.value(), &numbers, rng),
+                    Some(_) => family.draw_between(family.just_below(lower.value()), upper.value(), &numbers, rng),
                     None => family.draw(&numbers, rng),
                 };
             }

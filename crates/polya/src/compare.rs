@@ -83,7 +83,7 @@ impl Fit {
         let (model, relations) = (self.model()?, self.model()?.relations());
         let mut plan = model.plan_mut();
         let place = |origin: Origin| {
-            let relation = &relations.relations[origin.relation as usize];
+            let relation = relations.relation(origin);
             (relation.target.variable, relation.elements(origin.row as usize))
         };
         let sites = plan.log_likelihoods().into_iter();
@@ -107,7 +107,7 @@ impl Fit {
             return Err(error.with_help("give data for a variable that stands left of a `~`"));
         }
         let is_wide = |&&(origin, term): &&(Origin, Term)| {
-            let definition = &relations.relations[origin.relation as usize].definition;
+            let definition = &relations.relation(origin).definition;
             term == Term::NAN && matches!(definition, polya_model::Definition::Field { .. })
         };
         if let Some((origin, _)) = sites.iter().find(is_wide) {

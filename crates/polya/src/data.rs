@@ -45,15 +45,17 @@ impl DataReader {
 
     /// The data, and notes on how they were read. Every column must be sound.
     pub fn finish(self) -> Result<(Data, Vec<String>)> {
-        let loaded = self.0.finish(|_| true)?;
-        Ok((loaded.data, loaded.notes))
+        Ok(self.0.finish(|_| true)?.into_parts())
     }
 
     /// As [`finish`](Self::finish), but a column that the model's text never names may be unreadable.
     pub fn finish_for(self, model_text: &str) -> Result<(Data, Vec<String>)> {
+        Ok(self.load_for(model_text)?.into_parts())
+    }
+
+    pub(crate) fn load_for(self, model_text: &str) -> Result<polya_data::Loaded> {
         let names = std::cell::LazyCell::new(|| polya_bugs::mentioned_names(model_text));
-        let loaded = self.0.finish(|name| names.contains(name))?;
-        Ok((loaded.data, loaded.notes))
+        Ok(self.0.finish(|name| names.contains(name))?)
     }
 }
 

@@ -54,9 +54,8 @@ impl Node {
     fn score_replicate(&self, inputs: &[&[f64]], chain: usize, scores: &mut [f64], rng: &mut Rng) {
         match self.law {
             Law::Scalar(family) => {
-                // Bounds include both ends, and intervals leave out the lower one.
                 let interval = |inputs: &[f64]| match inputs[family.arity()..] {
-                    [lower, upper] => Some((if family.is_discrete() { lower.ceil() - 1.0 } else { lower }, upper)),
+                    [lower, upper] => Some((family.just_below(lower), upper)),
                     _ => None,
                 };
                 let own = &inputs[chain][..family.arity()];

@@ -190,6 +190,11 @@ impl Model {
         self.0.plan.write().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The number of sites that are observed.
+    pub(crate) fn observed_count(&self) -> usize {
+        self.plan().network().sites().filter(|(_, site)| site.observed).count()
+    }
+
     /// Tells this plan from another, whose saved states mean nothing to it.
     pub(crate) fn fingerprint(&self) -> u32 {
         self.0.fingerprint

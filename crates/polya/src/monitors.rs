@@ -102,7 +102,7 @@ impl Catalogue<'_> {
         let model = self.relations;
         let mut discrete: Vec<Option<bool>> = vec![None; model.variables.len()];
         for unknown in network.unknowns().chunk_by(|a, b| a.site == b.site).map(|of_site| of_site[0]) {
-            let relation = &model.relations[network.site(unknown.site).origin.relation as usize];
+            let relation = model.relation(network.site(unknown.site).origin);
             discrete[relation.target.variable] = Some(unknown.discrete);
         }
         let draws = |id: VariableId| {

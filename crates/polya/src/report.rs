@@ -90,7 +90,7 @@ impl Fit {
         let mut sites: BTreeMap<usize, Vec<SiteId>> = BTreeMap::new();
         for (id, site) in plan.network().sites() {
             if site.observed && matches!(site.law, Law::Scalar(_) | Law::Array(_)) {
-                let relation = &model.relations().relations[site.origin.relation as usize];
+                let relation = model.relations().relation(site.origin);
                 sites.entry(relation.target.variable).or_default().push(id);
             }
         }

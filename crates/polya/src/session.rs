@@ -134,10 +134,8 @@ impl Session {
         let (model, mut plan) = (self.model.relations(), self.model.plan_mut());
         let catalogue = self.model.catalogue();
         let unknown = |id: usize, element| {
-            let is_drawn = model.variables[id].definer(element).is_some_and(|origin| {
-                let relation = &model.relations[origin.relation as usize];
-                relation.is_stochastic() && !matches!(relation.definition, polya_model::Definition::Observable(_))
-            });
+            let is_drawn =
+                model.variables[id].definer(element).is_some_and(|origin| model.relation(origin).is_random());
             is_drawn && catalogue.term(id, element).is_some_and(|term: Term| !term.is_constant())
         };
         let unknowns =

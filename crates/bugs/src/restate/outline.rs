@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use polya_model::Span;
 
 use crate::syntax::{Call, Expr, ExprKind, File, Loop, Statement, Subset};
+use crate::vocabulary::is_observable;
 
 /// The innermost loop around something, as a position in [`Outline::loops`].
 pub type Scope = Option<usize>;
@@ -75,7 +76,7 @@ impl<'a> Line<'a> {
 
     /// Whether it has a distribution of its own, which an observable function has not.
     pub fn is_random(&self) -> bool {
-        self.distribution.is_some_and(|name| !["dinterval", "dround", "dsum", "sum"].contains(&name))
+        self.distribution.is_some_and(|name| !is_observable(name))
     }
 }
 

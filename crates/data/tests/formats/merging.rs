@@ -33,7 +33,7 @@ fn a_setting_replaces_a_file_and_says_so() {
 fn the_coding_of_text_is_told() {
     let mut loader = Loader::new();
     loader.file("d.csv", b"g,h\nYork,a\nyork,b\n").unwrap();
-    let notes = loader.finish(|name| name == "g").unwrap().notes;
+    let (_, notes) = loader.finish(|name| name == "g").unwrap().into_parts();
     assert_eq!(notes, ["`g` is text, coded 1 = `york`, 2 = `York`; `york` and `York` count as different groups"]);
 }
 

@@ -94,6 +94,13 @@ impl ArrayFamily {
         matches!(self, Categorical | Multinomial | Sample | MultiState | OrderedLogit | OrderedProbit)
     }
 
+    /// Whether the value is an array.
+    #[inline]
+    pub fn is_multivariate(self) -> bool {
+        use ArrayFamily::*;
+        !matches!(self, Categorical | NormalMixture | MultiState | OrderedLogit | OrderedProbit)
+    }
+
     /// The value's dimensions (none for a scalar), or why parameters of these lengths do not fit.
     /// The other methods take lengths that passed this.
     pub fn value_dims(self, param_lengths: &[usize]) -> Result<Vec<usize>, String> {

@@ -4,7 +4,7 @@ use polya_dist::{ArrayFamily, InvalidParameter};
 use polya_graph::{Graph, Op, Origin, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Parameters, is_multivariate};
+use super::Parameters;
 use crate::interpret::{Interpreter, Outcome, Value};
 use crate::naming::number;
 use crate::{Addition, Diagnostic, Draw};
@@ -76,7 +76,7 @@ impl ArrayChecks {
         }
         match data.iter().filter(|x| !x.is_nan()).count() {
             0 => {}
-            _ if !is_multivariate(family) => check_category(this, origin, family, values, data[0])?,
+            _ if !family.is_multivariate() => check_category(this, origin, family, values, data[0])?,
             count if count == data.len() => check_array(this, origin, family, values, data)?,
             _ => check_partly_observed(this, origin, family, data)?,
         }

@@ -4,7 +4,7 @@ mod array_checks;
 mod observable;
 mod scalar_checks;
 
-use polya_dist::{ArrayFamily, Family};
+use polya_dist::ArrayFamily;
 use polya_graph::{Origin, Term};
 use smallvec::SmallVec;
 
@@ -17,17 +17,6 @@ use crate::{Addition, Diagnostic, Dims, Distribution, Draw, Expr, Span};
 
 /// One term for each parameter.
 pub(crate) type Parameters = SmallVec<[Term; 4]>;
-
-/// Whether the family's value is an array.
-pub(crate) fn is_multivariate(family: ArrayFamily) -> bool {
-    use ArrayFamily::*;
-    !matches!(family, Categorical | NormalMixture | MultiState | OrderedLogit | OrderedProbit)
-}
-
-/// The open end that makes an interval of the family's values start at `lower`, included.
-pub(crate) fn just_below(family: Family, lower: f64) -> f64 {
-    if family.is_discrete() { lower.ceil() - 1.0 } else { lower }
-}
 
 impl Interpreter<'_> {
     pub(crate) fn parameters(&mut self, draw: &Draw) -> Outcome<Arguments> {

@@ -119,7 +119,7 @@ impl<'m> Interpreter<'m> {
     }
 
     pub fn relation(&self, origin: Origin) -> &'m Relation {
-        &self.model.relations[origin.relation as usize]
+        self.model.relation(origin)
     }
 
     pub fn record(&mut self, span: Span, addition: Addition) {

@@ -73,7 +73,7 @@ impl Layout<'_> {
                         return Err(Diagnostic::at(relation.span, message).with_help(help).into());
                     } else if earlier == NO_ROW {
                         definers[element] = origin;
-                    } else if !relation.is_stochastic() || model.relations[earlier.relation as usize].is_stochastic() {
+                    } else if !relation.is_stochastic() || model.relation(earlier).is_stochastic() {
                         return Err(self.defined_twice(element, earlier, origin).into());
                     } else if let Some(earlier) = observers.insert(element, origin) {
                         return Err(self.defined_twice(element, earlier, origin).into());

@@ -43,7 +43,7 @@ fn must_be_fixed(model: &Model, stop: Stop, what: &str, span: Span) -> Stop {
     let Stop::Random(origin) = stop else { return stop };
     let name = model.site_name(origin);
     Diagnostic::at(span, format!("{what} must be fixed by the data, but depends on the unknown `{name}`"))
-        .with_related(model.relations[origin.relation as usize].span, "drawn here")
+        .with_related(model.relation(origin).span, "drawn here")
         .with_help(format!("supply `{name}` as data, or use a fixed size and switch terms off with `step` or `ifelse`"))
         .into()
 }

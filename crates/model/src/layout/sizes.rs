@@ -3,7 +3,6 @@
 use polya_dist::ArrayFamily;
 
 use super::{Layout, must_be_fixed};
-use crate::draw::is_multivariate;
 use crate::interpret::{Manner, Outcome, Stop, dropped};
 use crate::model::Stage;
 use crate::naming::shape;
@@ -30,7 +29,7 @@ fn array_family(relation: &Relation) -> Option<ArrayFamily> {
 /// Whether the statement is like `theta[i] ~ ddirch(a)`.
 fn may_omit_last(relation: &Relation) -> bool {
     let indices = &relation.target.indices;
-    array_family(relation).is_some_and(is_multivariate)
+    array_family(relation).is_some_and(ArrayFamily::is_multivariate)
         && !indices.is_empty()
         && indices.iter().all(|index| index.as_ref().is_some_and(|index| index.as_range().is_none()))
 }
@@ -183,7 +182,7 @@ impl Layout<'_> {
             (Definition::Formula(formula) | Definition::Observable(formula), _) => {
                 interpreter.fold(|this| this.shape_of(formula))
             }
-            (Definition::Draw(draw), Some(family)) if is_multivariate(family) => interpreter.fold(|this| {
+            (Definition::Draw(draw), Some(family)) if family.is_multivariate() => interpreter.fold(|this| {
                 let manner = Manner { shapes_only: true, ..this.memory.manner };
                 let values = this.in_manner(manner, |this| this.parameters(draw))?;
                 this.value_shape(family, &draw.parameters, &values, draw.span)

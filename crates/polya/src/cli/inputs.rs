@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use polya_data::Loaded;
 use polya_model::limits::TEXT_BYTES;
 
 use super::args::{DataArgs, ModelArgs, StartArgs};
-use super::output::remark;
-use crate::{Data, DataReader, Error, Model, ModelBuilder, Result, Settings, read_inits};
+use super::output::{note_each, remark};
+use crate::{Data, DataReader, Error, Inits, Model, ModelBuilder, Result, Settings, read_inits};
 
 /// The name that messages use for a model or program, and its text.
 pub(super) fn read_source(path: &Path) -> Result<(String, String)> {
@@ -28,7 +29,7 @@ pub(super) fn read_source(path: &Path) -> Result<(String, String)> {
 
 impl DataArgs {
     /// Each file's text is dropped before the next is read.
-    pub fn read(&self, model_text: &str) -> Result<(Data, Vec<String>)> {
+    pub fn read(&self, model_text: &str) -> Result<Loaded> {
         let mut reader = DataReader::new();
         for path in &self.data {
             match path.to_str().and_then(|text| text.split_once('=')).filter(|_| !path.exists()) {
@@ -39,52 +40,83 @@ impl DataArgs {
         for assignment in &self.set {
             reader.set(assignment)?;
         }
-        reader.finish_for(model_text)
+        reader.load_for(model_text)
     }
 }
 
 impl ModelArgs {
+    /// The model, with the notes on its data and on itself printed.
     pub fn compile(&self, seed: u64) -> Result<Model> {
-        self.compile_source(read_source(&self.model)?, seed)
-    }
-
-    pub fn builder(&self, (name, text): (String, String), seed: u64) -> Result<ModelBuilder> {
-        if self.is_church() {
-            let error = Error::settings(format!("{name} is a Church program, and this command is for BUGS models"));
-            return Err(error.with_help("use `polya run`"));
-        }
-        let (data, notes) = self.data.read(&text)?;
-        notes.iter().for_each(|note| remark(format_args!("note: {note}")));
-        Ok(self.builder_with((name, text), data, seed))
-    }
-
-    fn builder_with(&self, (name, text): (String, String), data: Data, seed: u64) -> ModelBuilder {
-        let builder = Model::builder(text).name(name).data(data).seed(seed);
-        builder.without(&self.without).pseudo_likelihood(self.pseudo_likelihood)
-    }
-
-    pub fn compile_source(&self, source: (String, String), seed: u64) -> Result<Model> {
-        let (data, mut notes) = self.data.read(&source.1)?;
-        let model = self.builder_with(source, data, seed).compile();
+        let (name, text) = self.read_bugs()?;
+        let Loaded { data, notes, codings } = self.data.read(&text)?;
+        let model = self.builder_with(name, text, data, seed).compile();
+        note_each(&notes);
         // A yes/no response is coded again as 0/1, and has a note of its own.
-        for variable in model.iter().flat_map(|model| &model.relations().variables).filter(|of| of.labels.is_none()) {
-            notes.retain(|note| !note.starts_with(&format!("`{}` is text, coded", variable.name)));
-        }
-        notes.iter().for_each(|note| remark(format_args!("note: {note}")));
+        let variables = model.as_ref().map_or(&[][..], |model| &model.relations().variables);
+        let is_recoded = |name: &str| variables.iter().any(|of| of.name == name && of.labels.is_none());
+        let codings: Vec<String> =
+            codings.into_iter().filter(|(name, _)| !is_recoded(name)).map(|(_, note)| note).collect();
+        note_each(&codings);
         let model = model?;
         model.notes().iter().for_each(remark);
         Ok(model)
     }
+
+    /// The model before it is compiled, with the notes on its data printed.
+    pub fn builder(&self, seed: u64) -> Result<ModelBuilder> {
+        let (name, text) = self.read_bugs()?;
+        let (data, notes) = self.data.read(&text)?.into_parts();
+        note_each(&notes);
+        Ok(self.builder_with(name, text, data, seed))
+    }
+
+    /// As [`read_source`], but refuses a Church program.
+    fn read_bugs(&self) -> Result<(String, String)> {
+        let (name, text) = read_source(&self.model)?;
+        if self.is_church() {
+            let error = Error::settings(format!("{name} is a Church program, and this command is for BUGS models"));
+            return Err(error.with_help("use `polya run`"));
+        }
+        Ok((name, text))
+    }
+
+    fn builder_with(&self, name: String, text: String, data: Data, seed: u64) -> ModelBuilder {
+        let builder = Model::builder(text).name(name).data(data).seed(seed);
+        builder.without(&self.without).pseudo_likelihood(self.pseudo_likelihood)
+    }
+}
+
+/// The sets of initial values in these files, in order.
+pub(super) fn read_all_inits(paths: &[PathBuf]) -> Result<Vec<Inits>> {
+    Ok(paths.iter().map(read_inits).collect::<Result<Vec<_>>>()?.concat())
 }
 
 impl StartArgs {
     /// Settings with these monitors and initial values. A `seed` overrides any that the files give.
     pub fn settings(self, seed: Option<u64>) -> Result<Settings> {
-        let mut inits = self.inits.iter().map(read_inits).collect::<Result<Vec<_>>>()?.concat();
+        let mut inits = read_all_inits(&self.inits)?;
         if seed.is_some() {
             inits.iter_mut().for_each(|inits| inits.generator = Default::default());
         }
         let chains = if inits.len() > 1 { inits.len() } else { Settings::default().chains };
         Ok(Settings { monitors: self.monitor, inits, chains, seed, ..Settings::default() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use crate::cli::args::{Arguments, Command};
+
+    #[test]
+    fn simulate_says_that_it_is_not_for_church() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("coin.church");
+        std::fs::write(&path, "(flip)").unwrap();
+        let arguments = Arguments::parse_from(["polya", "simulate", path.to_str().unwrap()]);
+        let Command::Simulate(simulate) = arguments.command else { unreachable!() };
+        let error = simulate.model.compile(0).unwrap_err();
+        assert!(error.message().ends_with("is a Church program, and this command is for BUGS models"), "{error}");
     }
 }

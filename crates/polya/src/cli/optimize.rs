@@ -6,11 +6,11 @@ use clap::Args;
 
 use super::INTERRUPTED;
 use super::args::{ModelArgs, OutArgs, positive};
-use super::inputs::read_source;
-use super::output::{Output, remark, warn};
+use super::inputs::read_all_inits;
+use super::output::{Output, note_each, remark, warn};
 use super::watch::Watch;
 use crate::settings::fresh_seed;
-use crate::{Optimum, Outcome, Result, Search, read_inits};
+use crate::{Optimum, Outcome, Result, Search};
 
 #[derive(Args)]
 #[command(mut_arg("without", |without| without.hide(true)), mut_arg("out", |out| out.help("The folder to store the result in")))]
@@ -45,11 +45,11 @@ pub(super) struct OptimizeArgs {
 pub(super) fn optimize(arguments: OptimizeArgs, output: Output) -> Result<u8> {
     let OptimizeArgs { model, monitor, inits, starts, max_iterations, tolerance, threads, all, out } = arguments;
     let (seed, OutArgs { out, force }) = (model.seed.unwrap_or_else(fresh_seed), out);
-    let inits = inits.iter().map(read_inits).collect::<Result<Vec<_>>>()?.concat();
+    let inits = read_all_inits(&inits)?;
     let search =
         Search { monitors: monitor, inits, starts, max_iterations, tolerance, seed: Some(seed), threads, out, force };
     search.check()?;
-    let builder = model.builder(read_source(&model.model)?, seed)?;
+    let builder = model.builder(seed)?;
     // Until the search begins there is nothing to save, and Ctrl-C ends the process at once.
     let mut watch = None;
     let optimum =
@@ -63,7 +63,7 @@ pub(super) fn optimize(arguments: OptimizeArgs, output: Output) -> Result<u8> {
 
 pub(super) fn print(optimum: &Optimum, is_full: bool, output: Output) -> Result<()> {
     output.result(|| if is_full { optimum.full_table() } else { optimum.to_string() }, || optimum)?;
-    optimum.notes().iter().for_each(|note| remark(format_args!("note: {note}")));
+    note_each(optimum.notes());
     warn(optimum.warnings());
     Ok(())
 }

@@ -19,6 +19,10 @@ pub(super) fn remark(text: impl Display) {
     io::stderr().write_all(format!("{text}\n").as_bytes()).ok();
 }
 
+pub(super) fn note_each(notes: &[String]) {
+    notes.iter().for_each(|note| remark(format_args!("note: {note}")));
+}
+
 pub(super) fn warn(warnings: &[Warning]) {
     warnings.iter().for_each(|warning| remark(format_args!("warning: {warning}")));
 }
@@ -86,7 +90,7 @@ impl Output {
             Document { status: fit.status(), seed: fit.seed(), chains, draws, warmup, thin: fit.thin(), summary };
         self.result(|| table.map_or_else(String::new, |table| heading + "\n" + &table()), || document)?;
         if let Some(summary) = summary {
-            summary.notes().iter().for_each(|note| remark(format_args!("note: {note}")));
+            note_each(summary.notes());
             warn(summary.warnings());
         }
         let end = match fit.status() {
@@ -131,7 +135,7 @@ impl Output {
             document
         };
         self.result(text, document)?;
-        summary.notes().iter().for_each(|note| remark(format_args!("note: {note}")));
+        note_each(summary.notes());
         warn(summary.warnings());
         Ok(0)
     }

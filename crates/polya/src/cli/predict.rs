@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::args::{DataArgs, OutArgs, positive};
 use super::likeliest::{likeliest, store_categories, table};
-use super::output::{Output, remark, store_draws, warn};
+use super::output::{Output, note_each, store_draws, warn};
 use crate::{Error, Fit, Optimum, Predict, Result};
 
 #[derive(Args)]
@@ -60,12 +60,9 @@ pub(super) fn predict(arguments: PredictArgs, output: Output) -> Result<u8> {
     let predict = Predict { monitors: monitor, append, given, keep, redraw, draws, seed };
     // The notes on how the new text is coded by itself would mislead, since it takes the fit's codes.
     let read = |text: &str| {
-        let (new, notes) = data.read(text)?;
-        notes
-            .iter()
-            .filter(|note| !note.contains(" is text, coded "))
-            .for_each(|note| remark(format_args!("note: {note}")));
-        Ok::<_, Error>(new)
+        let loaded = data.read(text)?;
+        note_each(&loaded.notes);
+        Ok::<_, Error>(loaded.data)
     };
     if Optimum::is_stored(&run) {
         let optimum = Optimum::open(&run)?;
@@ -78,7 +75,7 @@ pub(super) fn predict(arguments: PredictArgs, output: Output) -> Result<u8> {
         }
         let document = || json!({"optimum": values, "warnings": draws.warnings(), "notes": draws.notes()});
         output.result(|| table(&values, all), document)?;
-        draws.notes().iter().for_each(|note| remark(format_args!("note: {note}")));
+        note_each(draws.notes());
         warn(draws.warnings());
         return Ok(0);
     }

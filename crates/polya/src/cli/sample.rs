@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::time::Instant;
 
+use polya_draws::ESS_GOOD;
 use polya_draws::store::Folder;
 use polya_report::number::count;
 use serde_json::json;
@@ -14,9 +15,6 @@ use super::watch::Watch;
 use crate::settings::fresh_seed;
 use crate::{Data, Draws, Error, Result, Settings, to_r_dump};
 
-/// What `--max-time` aims for when it is given neither draws nor an effective sample size.
-const GOOD_ESS: f64 = 400.0;
-
 pub(super) fn run(arguments: RunArgs, output: Output) -> Result<u8> {
     let RunArgs { model, start, chains, chain, warmup, thin, end, out } = arguments;
     let (began, seed) = (Instant::now(), model.seed.unwrap_or_else(fresh_seed));
@@ -27,7 +25,7 @@ pub(super) fn run(arguments: RunArgs, output: Output) -> Result<u8> {
         Folder::check_free(folder, out.force)?;
     }
     let (given, model) = (start.settings(model.seed)?, model.compile(seed)?);
-    model.unused_inits(&given).iter().for_each(super::output::remark);
+    model.unused_inits(&given).iter().for_each(remark);
     let is_open_ended = end.max_time.is_some() && end.draws.is_none();
     let settings = Settings {
         chains: chains.unwrap_or(given.chains),
@@ -37,7 +35,7 @@ pub(super) fn run(arguments: RunArgs, output: Output) -> Result<u8> {
         thin,
         seed: Some(seed),
         threads: end.threads,
-        until_ess: end.until_ess.map(|ess| ess as f64).or(is_open_ended.then_some(GOOD_ESS)),
+        until_ess: end.until_ess.map(|ess| ess as f64).or(is_open_ended.then_some(ESS_GOOD)),
         max_time: end.max_time.map(|time| time.saturating_sub(began.elapsed())),
         out: out.out,
         force: out.force,
@@ -63,11 +61,10 @@ pub(super) fn explain(arguments: &ModelArgs, output: Output) -> Result<u8> {
 
 pub(super) fn check(CheckArgs { model, start, strict }: CheckArgs, output: Output) -> Result<u8> {
     let (settings, model) = (start.settings(model.seed)?, model.compile(model.seed.unwrap_or(0))?);
-    model.unused_inits(&settings).iter().for_each(super::output::remark);
+    model.unused_inits(&settings).iter().for_each(remark);
     model.check(&settings)?;
-    let plan = model.plan();
-    let (unknowns, observed) =
-        (plan.network().unknowns().len(), plan.network().sites().filter(|of| of.1.observed).count());
+    let unknowns = model.plan().network().unknowns().len();
+    let observed = model.observed_count();
     let additions = model.additions();
     let text = || {
         let verdict = match (strict, additions.len()) {

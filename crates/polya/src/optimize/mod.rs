@@ -160,7 +160,7 @@ fn monitored(catalogue: Catalogue, network: &Network, monitors: &[String]) -> Re
     if chosen.is_empty() {
         let mut is_unknown = vec![false; model.variables.len()];
         for unknown in network.unknowns() {
-            is_unknown[model.relations[network.site(unknown.site).origin.relation as usize].target.variable] = true;
+            is_unknown[model.relation(network.site(unknown.site).origin).target.variable] = true;
         }
         chosen.extend(catalogue.drawn().into_iter().filter(|&id| is_unknown[id]).map(|id| (id, catalogue.defined(id))));
     }

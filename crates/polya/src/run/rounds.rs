@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
+use polya_draws::RHAT_GOOD;
 use polya_draws::store::Folder;
 use polya_report::number::count;
 
@@ -11,7 +12,8 @@ use crate::summary::summarise;
 use crate::variable::width;
 use crate::{Observer, Result};
 
-const GOOD_RHAT: f64 = 1.01;
+/// With fewer draws in each chain than this, the diagnostics are not believed.
+const FEWEST_DRAWS: usize = 20;
 /// The draws in each chain at which the search for an effective sample size is given up.
 const MOST_DRAWS: usize = 1_000_000;
 /// The same, if the chains have settled in different modes.
@@ -117,7 +119,7 @@ impl Run {
         let summaries = summarise(&logs, &all)?;
         let ess = summaries.iter().map(|summary| summary.ess()).fold(f64::INFINITY, f64::min);
         let rhat = summaries.iter().map(|summary| summary.rhat).fold(0.0, f64::max);
-        if ess >= wanted && rhat <= GOOD_RHAT && draws >= 20 {
+        if ess >= wanted && rhat <= RHAT_GOOD && draws >= FEWEST_DRAWS {
             return Ok(None);
         }
         let are_apart = summaries.iter().any(|summary| summary.modes.is_some());
@@ -128,6 +130,8 @@ impl Run {
             ));
             return Ok(None);
         }
-        Ok(Some(((draws as f64 * (1.2 * wanted / ess).clamp(1.4, 4.0)).ceil() as usize).max(20)))
+        // Aim a fifth past the goal. Each round is summarised in full, so rounds must be few; the estimate is rough too.
+        let growth = (1.2 * wanted / ess).clamp(1.4, 4.0);
+        Ok(Some(((draws as f64 * growth).ceil() as usize).max(FEWEST_DRAWS)))
     }
 }

@@ -1,6 +1,6 @@
 //! The summary table. Long variables are folded away, so that a browser lays out only what is opened.
 
-use polya_draws::{HISTOGRAM_BINS, Summary, variable_of};
+use polya_draws::{ESS_GOOD, HISTOGRAM_BINS, RHAT_GOOD, Summary, variable_of};
 
 use super::aside;
 use crate::html::escape;
@@ -13,7 +13,7 @@ const OPEN_ROWS: usize = 30;
 const MOST_ROWS: usize = 20_000;
 
 pub(super) fn is_poorly_mixed(summary: &Summary) -> bool {
-    summary.rhat > 1.01 || summary.ess() < 400.0
+    summary.rhat > RHAT_GOOD || summary.ess() < ESS_GOOD
 }
 
 pub(super) fn section(names: &[String], summaries: &[Summary]) -> String {
@@ -21,7 +21,7 @@ pub(super) fn section(names: &[String], summaries: &[Summary]) -> String {
         return String::new();
     }
     let (long, short): (Vec<_>, Vec<_>) = variables(names).into_iter().partition(|elements| elements.len() > OPEN_ROWS);
-    let mut html = aside("An R-hat above 1.01 or an effective size below 400 is shaded.");
+    let mut html = aside(&format!("An R-hat above {RHAT_GOOD} or an effective size below {ESS_GOOD} is shaded."));
     if !short.is_empty() {
         html += &table(names, summaries, short.into_iter().flatten());
     }
@@ -52,9 +52,9 @@ fn table(names: &[String], summaries: &[Summary], elements: impl Iterator<Item =
 fn row(name: &str, summary: &Summary) -> String {
     let cell = |(heading, figure): (&str, String)| {
         let is_poor = match heading {
-            "ess_bulk" => summary.ess_bulk < 400.0,
-            "ess_tail" => summary.ess_tail < 400.0,
-            "rhat" => summary.rhat > 1.01,
+            "ess_bulk" => summary.ess_bulk < ESS_GOOD,
+            "ess_tail" => summary.ess_tail < ESS_GOOD,
+            "rhat" => summary.rhat > RHAT_GOOD,
             _ => false,
         };
         format!("<td{}>{figure}", if is_poor { " class=\"poor\"" } else { "" })

@@ -16,7 +16,7 @@ use self::chains::Chains;
 use self::script::{Command, Uncommenter};
 use super::FAULT;
 use super::inputs::read_source;
-use super::output::{remark, write_file};
+use super::output::{note_each, remark, write_file};
 use crate::settings::fresh_seed;
 use crate::{Data, DataReader, Error, Model, Result, VERSION, to_r_dump};
 
@@ -253,7 +253,7 @@ impl Terminal {
             Some((_, text)) => reader.finish_for(text)?,
             None => reader.finish()?,
         };
-        notes.iter().for_each(|note| remark(format_args!("note: {note}")));
+        note_each(&notes);
         for (name, array) in data {
             if self.data.insert(&name, array).is_some() {
                 remark(format_args!("WARNING: Replacing {name}"));
@@ -268,11 +268,10 @@ impl Terminal {
         let builder = Model::builder(text).name(name).data(self.data.clone()).without(&self.without);
         let model = builder.seed(self.seed.unwrap_or_else(fresh_seed)).compile()?;
         model.notes().iter().for_each(remark);
-        let plan = model.plan();
-        let (all, observed) = (plan.network().site_count(), plan.network().sites().filter(|of| of.1.observed).count());
+        let all = model.plan().network().site_count();
+        let observed = model.observed_count();
         say(format_args!("Graph information:\n   Observed stochastic nodes: {observed}"));
         say(format_args!("   Unobserved stochastic nodes: {}", all - observed));
-        drop(plan);
         self.chains = Some(Chains::new(model, chains)?);
         Ok(())
     }

@@ -47,7 +47,7 @@ impl Monitor {
             _ => None,
         };
         let (subject, tables) = match subject {
-            Some(_) if model.plan().network().sites().all(|(_, site)| !site.observed) => {
+            Some(_) if model.observed_count() == 0 => {
                 return Err(Error::run("the model has no observed nodes"));
             }
             Some(pooled) => (pooled, 1),
