@@ -18,6 +18,11 @@ use crate::{
 
 /// The share of steps that may meet impossible parameters before a warning says so.
 const RARELY: f64 = 0.05;
+/// The work that an overview may take, and what each element takes besides its draws. The unit is one draw.
+const OVERVIEW_WORK: usize = 8_000_000;
+const ELEMENT_WORK: usize = 1000;
+/// An overview covers this many elements, whatever they take.
+const FEWEST_OVERVIEWED: usize = 1000;
 
 /// The result of sampling: the draws, and all that is needed to summarise, predict and compare without a refit.
 pub struct Fit {
@@ -229,7 +234,7 @@ impl Fit {
             return Ok(overview);
         }
         let draws: usize = self.logs.iter().map(ChainLog::count).sum();
-        let chosen = spread_columns(self.variables(), (8_000_000 / (draws + 1000)).max(1000));
+        let chosen = spread_columns(self.variables(), (OVERVIEW_WORK / (draws + ELEMENT_WORK)).max(FEWEST_OVERVIEWED));
         let (mut overview, width) = (self.summary_of(&chosen)?, width(self.variables()));
         if chosen.len() < width {
             let (some, all) = (count(chosen.len()), count(width));

@@ -19,6 +19,7 @@ const BLOCK_VALUES: usize = 1 << 20;
 
 /// The estimates and diagnostics of one element, as R's `posterior` package defines them.
 /// A figure is NaN where it has no meaning, as for the R-hat of a constant.
+// The figures are spelt out again because they are public, and `polya_draws::Summary` is free to change.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ElementSummary {

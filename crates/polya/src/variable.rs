@@ -113,7 +113,9 @@ pub(crate) fn spans(variables: &[Variable]) -> impl Iterator<Item = (&Variable, 
 pub(crate) fn header(variables: &[Variable]) -> Vec<u8> {
     let (mut header, mut columns) = (Vec::new(), columns(variables));
     polya_draws::store::push_header(&mut header, width(variables), |_, name| {
-        columns.next().into_iter().for_each(|(variable, element)| variable.write_name(element, false, name));
+        if let Some((variable, element)) = columns.next() {
+            variable.write_name(element, false, name);
+        }
     });
     header
 }

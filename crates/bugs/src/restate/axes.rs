@@ -110,7 +110,9 @@ impl<'a> Linker<'a, '_> {
     fn end(&mut self, key: Key<'a>, scope: Scope, range: &'a Expr<'a>) {
         if let Some(end) = range.range_end().filter(|end| self.outline.counters(scope, end).is_empty()) {
             self.facts.push((key, Fact::End(end)));
-            end.bare_name().into_iter().for_each(|size| self.link(key, Key::Text(size)));
+            if let Some(size) = end.bare_name() {
+                self.link(key, Key::Text(size));
+            }
         }
     }
 
@@ -121,7 +123,9 @@ impl<'a> Linker<'a, '_> {
             for (position, right) in self.spans(scope, input).into_iter().enumerate() {
                 // A distribution's matrix runs over its vector both ways.
                 let partner = left.get(position).or(left.first().filter(|_| line.distribution.is_some()));
-                partner.into_iter().for_each(|&left| self.pair(left, right));
+                if let Some(&left) = partner {
+                    self.pair(left, right);
+                }
             }
         }
     }
@@ -133,7 +137,9 @@ impl<'a> Linker<'a, '_> {
         }
         let parts: Vec<Vec<Key>> = expr.parts().into_iter().map(|part| self.spans(scope, part)).collect();
         if let (ExprKind::Operator("%*%", _), [left, right]) = (&expr.kind, &parts[..]) {
-            left.last().zip(right.first()).into_iter().for_each(|(&a, &b)| self.pair(a, b));
+            if let (Some(&columns), Some(&rows)) = (left.last(), right.first()) {
+                self.pair(columns, rows);
+            }
             return left.iter().rev().skip(1).chain(right.iter().skip(1)).copied().collect();
         }
         if expr.calls(SUMMARIES) || expr.calls(&["c", "rep", "interp.lin", "dinterval"]) {

@@ -32,7 +32,9 @@ pub fn begins_with(new: &Array, old: &Array) -> bool {
 pub fn joined(old: &Array, new: &Array, axis: usize) -> Option<Array> {
     let mut dims = old.dims.clone();
     *dims.get_mut(axis)? = *new.dims.get(axis)?;
-    (dims == new.dims).then_some(())?;
+    if dims != new.dims {
+        return None;
+    }
     dims[axis] += old.dims[axis];
     let slab = |array: &Array| array.dims[..=axis].iter().product::<usize>().max(1);
     let slabs = old.values.chunks(slab(old)).zip(new.values.chunks(slab(new)));

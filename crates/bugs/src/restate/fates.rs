@@ -8,6 +8,9 @@ use super::outline::Names;
 use super::{Restater, listed};
 use crate::syntax::{Expr, ExprKind};
 
+/// How many operations and names deep the arithmetic of a size is followed.
+const SIZE_DEPTH: usize = 8;
+
 /// What becomes of a dimension, with how many things it then has.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
@@ -57,7 +60,9 @@ impl<'a> Restater<'a> {
     fn conformed(&self, name: &'a str, old: &Array, mut new: Array) -> Result<Array, Diagnostic> {
         let (axis, given) = (self.row_axis(name), new.dims.clone());
         let mut one_row = old.dims.clone();
-        one_row.get_mut(axis).into_iter().for_each(|rows| *rows = 1);
+        if let Some(rows) = one_row.get_mut(axis) {
+            *rows = 1;
+        }
         if new.dims.len() != old.dims.len() && new.values.len() == one_row.iter().product::<usize>() {
             new.dims = one_row;
         }
@@ -144,9 +149,9 @@ impl<'a> Restater<'a> {
     /// The value of a size, if it is plain arithmetic on the data: the fit's, or with `is_new` the prediction's.
     fn size(&self, expr: &'a Expr<'a>, is_new: bool, depth: usize) -> Option<f64> {
         let array = |name| if is_new { self.current(name) } else { self.old.get(name) };
-        let of = |part| self.size(part, is_new, depth + 1).filter(|_| depth < 8);
+        let of = |part| self.size(part, is_new, depth + 1);
         match &expr.kind {
-            _ if depth > 8 => None,
+            _ if depth > SIZE_DEPTH => None,
             ExprKind::Number(value) => Some(*value),
             ExprKind::Sum(terms) => terms.iter().map(|(sign, term)| Some(sign * of(term)?)).sum(),
             ExprKind::Operator("*", factors) => factors.iter().map(of).product(),

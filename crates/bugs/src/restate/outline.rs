@@ -108,7 +108,9 @@ impl<'a> Outline<'a> {
                     self.add(block.as_deref().unwrap_or_default(), scope, is_in_data_block);
                 }
                 Statement::Score(score) => {
-                    self.lines.last_mut().into_iter().for_each(|field| field.inputs.push((scope, score)))
+                    if let Some(field) = self.lines.last_mut() {
+                        field.inputs.push((scope, score));
+                    }
                 }
             }
         }

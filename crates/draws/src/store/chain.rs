@@ -64,10 +64,12 @@ impl ChainLog {
         if (checkpoint.number, checkpoint.width) != (number, width) {
             return Err(StoreError::damaged(&path, "it belongs to another chain or another run"));
         }
-        for (tape, extent) in log.table.iter_mut().zip([checkpoint.table]).chain([(&mut log.trail, checkpoint.trail)]) {
-            tape.written = extent;
-            tape.verify()?;
+        if let Some(table) = &mut log.table {
+            table.written = checkpoint.table;
+            table.verify()?;
         }
+        log.trail.written = checkpoint.trail;
+        log.trail.verify()?;
         Ok(ChainLog { count: checkpoint.count, state: Some(checkpoint.state), ..log })
     }
 
@@ -108,7 +110,9 @@ impl ChainLog {
 
     /// Gives the table its header row, if it has none yet.
     pub fn begin(&mut self, header: &[u8]) {
-        if let (true, Some(table)) = (self.needs_header(), &mut self.table) {
+        if self.needs_header()
+            && let Some(table) = &mut self.table
+        {
             table.pending.extend_from_slice(header);
         }
     }
@@ -140,7 +144,11 @@ impl ChainLog {
     /// Writes what is waiting to be written, and frees its memory.
     pub fn release_buffers(&mut self) -> Result<(), StoreError> {
         let Some(table) = &mut self.table else { return Ok(()) };
-        [table, &mut self.trail].into_iter().try_for_each(|tape| tape.flush(false).map(|()| tape.pending = Vec::new()))
+        for tape in [table, &mut self.trail] {
+            tape.flush(false)?;
+            tape.pending = Vec::new();
+        }
+        Ok(())
     }
 
     /// Records that the draws so far are sound, and that the sampler goes on from `state`.

@@ -9,6 +9,9 @@ use crate::interpret::{Interpreter, Outcome, Value};
 use crate::naming::number;
 use crate::{Addition, Diagnostic, Draw};
 
+/// A list no longer than this is quicker to look through again than to look up.
+const SHORT_LIST: usize = 16;
+
 /// Remembers what has passed, so that an array which many rows share is looked through once.
 #[derive(Default)]
 pub(crate) struct ArrayChecks {
@@ -31,6 +34,7 @@ fn stand_ins(graph: &mut Graph, family: ArrayFamily, values: &[Value]) -> Vec<Ve
         let is_fixed = terms.len() == len && terms.iter().all(|term| term.is_constant());
         let element = |position: usize| match (terms.get(position).and_then(|term| term.as_constant()), rank) {
             (Some(x), _) if is_fixed || has_weights(family) => x,
+            // The identity matrix, ample degrees of freedom, and otherwise numbers that are positive and increasing.
             (_, 2) => f64::from(position.is_multiple_of(len.isqrt() + 1)),
             (_, 0) if family.parameter_names()[index] == "df" => 1e6,
             _ => position as f64 + 1.0,
@@ -87,7 +91,7 @@ impl ArrayChecks {
         let all_constant = || graph.operands(term).iter().all(|element| element.is_constant());
         match graph.op(term) {
             None => true,
-            Some(Op::List) if graph.operands(term).len() <= 16 => all_constant(),
+            Some(Op::List) if graph.operands(term).len() <= SHORT_LIST => all_constant(),
             Some(Op::List) => *self.is_fixed.entry(term).or_insert_with(all_constant),
             Some(_) => false,
         }
@@ -105,7 +109,7 @@ impl ArrayChecks {
             (Some(Op::List), _) => (weights, std::slice::from_ref(&weights)),
             _ => return Ok(()),
         };
-        if (list != weights || graph.operands(list).len() > 16) && !self.weights.insert((list, is_shorthand)) {
+        if (list != weights || graph.operands(list).len() > SHORT_LIST) && !self.weights.insert((list, is_shorthand)) {
             return Ok(());
         }
         for &weight in rows.iter().flat_map(|&row| graph.operands(row)) {

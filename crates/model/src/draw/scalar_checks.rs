@@ -47,14 +47,19 @@ impl Interpreter<'_> {
             }
             let facts = self.graph().facts(parameter);
             let within = |x: f64| x.max(facts.lower).min(facts.upper);
-            let is_count = family.check_parameter(index, 0.5).is_err();
+            // Only a count refuses one half.
+            let as_fraction = family.check_parameter(index, 0.5);
             let trials =
                 [within(1.0), within(0.5), facts.lower.ceil(), facts.upper].map(|x| family.check_parameter(index, x));
             let text = |this: &Self| this.excerpt(draw.parameters[index].span);
-            if let (Err(fault), true) = (family.check_parameter(index, 0.5), is_count && facts.diffuse) {
+            if let Err(fault) = as_fraction
+                && facts.diffuse
+            {
                 return Err(self.invalid_parameter(origin, draw, fault, &format!("`{}` is continuous", text(self))));
             }
-            if let (Err(fault), true) = (trials[0], trials.iter().all(Result::is_err)) {
+            if let Err(fault) = trials[0]
+                && trials.iter().all(Result::is_err)
+            {
                 let stated =
                     format!("`{}` is always between {} and {}", text(self), number(facts.lower), number(facts.upper));
                 return Err(self.invalid_parameter(origin, draw, fault, &stated));
@@ -136,7 +141,8 @@ impl Interpreter<'_> {
         let support = family.support(&known);
         let (from, to) = (lowest.max(support.0), highest.min(support.1));
         let ends = || format!("{} and {}", number(lowest), number(highest));
-        if if family.is_discrete() { from.ceil() > to.floor() } else { from >= to } {
+        let is_empty = if family.is_discrete() { from.ceil() > to.floor() } else { from >= to };
+        if is_empty {
             let message = format!(
                 "`{}` is bounded by {}, and `{}` gives nothing between them",
                 self.model.site_name(origin),

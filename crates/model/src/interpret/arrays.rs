@@ -172,7 +172,7 @@ impl Interpreter<'_> {
         for column in values[1].terms(graph).chunks(inner) {
             product.extend(left.chunks(inner).map(|row| graph.dot(row, column)));
         }
-        Ok(Value::array(super::dropped([rows, columns].into_iter()), product))
+        Ok(Value::array(super::without_ones([rows, columns].into_iter()), product))
     }
 
     /// The diagonal of a matrix, or the matrix with a vector as its diagonal.

@@ -4,7 +4,7 @@ use polya_graph::Term;
 use smallvec::SmallVec;
 
 use super::subset::SHORT;
-use super::value::{Value, dropped};
+use super::value::{Value, without_ones};
 use super::{Interpreter, Outcome};
 use crate::naming::shape;
 use crate::{Addition, Diagnostic, Dims, Expr, ExprKind, Function, Pointwise};
@@ -110,7 +110,7 @@ impl Interpreter<'_> {
     pub(super) fn common_shape<'v>(&self, expr: &Expr, values: impl Iterator<Item = &'v Value>) -> Outcome<Dims> {
         let mut arrays = values.map(Value::dims).filter(|dims| !dims.is_empty());
         let first = arrays.next().unwrap_or_default();
-        match arrays.find(|dims| dropped(dims.iter().copied()) != dropped(first.iter().copied())) {
+        match arrays.find(|dims| without_ones(dims.iter().copied()) != without_ones(first.iter().copied())) {
             None => Ok(Dims::from_slice(first)),
             Some(other) => {
                 let message =

@@ -23,7 +23,7 @@ use smallvec::SmallVec;
 
 pub(crate) use expression::Arguments;
 pub(crate) use picks::{Pick, each_offset};
-pub(crate) use value::{Terms, Value, dropped};
+pub(crate) use value::{Terms, Value, without_ones};
 
 use crate::model::{Counters, Stage};
 use crate::naming::shape;
@@ -204,8 +204,8 @@ impl<'m> Interpreter<'m> {
             return Ok(());
         }
         let picks = self.picks(&relation.target)?;
-        let left = dropped(picks.iter().map(Pick::len));
-        if left == dropped(dims.iter().copied()) {
+        let left = without_ones(picks.iter().map(Pick::len));
+        if left == without_ones(dims.iter().copied()) {
             return Ok(());
         }
         let (name, left_shape, right_shape) = (self.model.site_name(origin), shape(&left), shape(dims));

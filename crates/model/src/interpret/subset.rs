@@ -4,7 +4,7 @@ use polya_graph::Term;
 use smallvec::SmallVec;
 
 use super::picks::{Pick, each_offset};
-use super::value::{Terms, Value, dropped};
+use super::value::{Terms, Value, without_ones};
 use super::{Found, Interpreter, Outcome, Stop};
 use crate::{Dims, Expr, ExprKind, Subset, VariableId};
 
@@ -52,7 +52,7 @@ impl Interpreter<'_> {
     }
 
     fn slice(&mut self, subset: &Subset, picks: &[Pick], dims: &[usize]) -> Outcome<Value> {
-        let shape = dropped(picks.iter().map(Pick::len));
+        let shape = without_ones(picks.iter().map(Pick::len));
         let len = self.array_len(&shape, subset.span)?;
         if picks.iter().any(|pick| matches!(pick, Pick::Nowhere)) {
             return Ok(Value::array(shape, Terms::from_elem(Term::NAN, len)));

@@ -33,7 +33,7 @@ pub(crate) enum Identity {
 }
 
 /// A shape without its dimensions of one.
-pub(crate) fn dropped(dims: impl Iterator<Item = usize>) -> Dims {
+pub(crate) fn without_ones(dims: impl Iterator<Item = usize>) -> Dims {
     dims.filter(|&extent| extent != 1).collect()
 }
 

@@ -3,7 +3,7 @@
 use polya_dist::ArrayFamily;
 
 use super::{Layout, must_be_fixed};
-use crate::interpret::{Manner, Outcome, Stop, dropped};
+use crate::interpret::{Manner, Outcome, Stop, without_ones};
 use crate::model::Stage;
 use crate::naming::shape;
 use crate::{Addition, Definition, Diagnostic, Dims, Distribution, Expr, Relation, VariableId, limits};
@@ -62,7 +62,7 @@ impl Layout<'_> {
         if interpreter.memory.read_computed {
             interpreter.record(*span, Addition::ComputedSize);
         }
-        if variable.is_supplied && dropped(dims.iter().copied()) != dropped(variable.dims.iter().copied()) {
+        if variable.is_supplied && without_ones(dims.iter().copied()) != without_ones(variable.dims.iter().copied()) {
             let message = format!(
                 "`{}` is declared as {}, but is {} in the data",
                 variable.name,
@@ -163,7 +163,7 @@ impl Layout<'_> {
             self.memory.additions.insert((target.span, Addition::SizeFromRight));
         }
         // A mismatch is reported when the row is run.
-        let mut extents = dropped(right.into_iter()).into_iter();
+        let mut extents = without_ones(right.into_iter()).into_iter();
         for (reach, &width) in left.reach.iter_mut().zip(&left.widths).filter(|(_, width)| **width != 1) {
             let extent = extents.next().unwrap_or(1);
             if width == 0 {

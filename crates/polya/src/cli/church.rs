@@ -147,7 +147,9 @@ impl Screen {
 
     /// Breaks once nobody reads standard output.
     pub fn show(&mut self, event: &Event) -> ControlFlow<()> {
-        if let (Event::Progress(Some(status)), true) = (event, io::stderr().is_terminal()) {
+        if let Event::Progress(Some(status)) = event
+            && io::stderr().is_terminal()
+        {
             self.status.get_or_insert_with(ProgressBar::new_spinner).set_message(status.clone());
             return ControlFlow::Continue(());
         }
@@ -164,7 +166,9 @@ impl Screen {
     }
 
     fn clear(&mut self) {
-        self.status.take().iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(status) = self.status.take() {
+            status.finish_and_clear();
+        }
     }
 }
 

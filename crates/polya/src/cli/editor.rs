@@ -6,6 +6,9 @@ use std::path::PathBuf;
 use console::{Key, Term, measure_text_width};
 
 const MOST_HISTORY: usize = 1_000;
+const CTRL_D: char = '\x04';
+const CTRL_K: char = '\x0b';
+const CTRL_U: char = '\x15';
 
 /// An entry's text, on either side of the cursor.
 #[derive(Default)]
@@ -49,7 +52,7 @@ impl Entry {
             Key::Enter => self.before.push('\n'),
             Key::Tab => self.complete(names),
             Key::Backspace => drop(self.before.pop()),
-            Key::Del | Key::Char('\x04') if !self.after.is_empty() => drop(self.after.remove(0)),
+            Key::Del | Key::Char(CTRL_D) if !self.after.is_empty() => drop(self.after.remove(0)),
             Key::ArrowLeft => self.move_to(cursor.saturating_sub(1)),
             Key::ArrowRight => self.move_to(cursor + self.after.chars().next().map_or(0, char::len_utf8)),
             Key::Home => self.move_to(start),
@@ -58,9 +61,8 @@ impl Entry {
                 self.move_to(if *key == Key::ArrowUp { start.saturating_sub(1) } else { self.line_end() + 1 });
                 self.move_to(self.line_end().min(self.line_start() + cursor - start));
             }
-            // Ctrl-K and Ctrl-U.
-            Key::Char('\x0b') => drop(self.after.drain(..self.line_end() - cursor)),
-            Key::Char('\x15') => self.before.truncate(start),
+            Key::Char(CTRL_K) => drop(self.after.drain(..self.line_end() - cursor)),
+            Key::Char(CTRL_U) => self.before.truncate(start),
             Key::Char(c) if !c.is_control() => self.before.push(c),
             _ => {}
         }
@@ -74,7 +76,11 @@ fn rows(text: &str, columns: usize) -> Vec<String> {
         if c == '\n' || rows.last().is_some_and(|row| measure_text_width(row) + 3 > columns) {
             rows.push("  ".into());
         }
-        rows.last_mut().into_iter().for_each(|row| row.extend((c != '\n').then_some(c)));
+        if c != '\n'
+            && let Some(row) = rows.last_mut()
+        {
+            row.push(c);
+        }
     }
     rows
 }
@@ -120,7 +126,9 @@ impl Editor {
             self.history.push(text.clone());
             self.history.drain(..self.history.len().saturating_sub(MOST_HISTORY));
             let stored = serde_json::json!(self.history).to_string();
-            self.file.iter().for_each(|file| drop(std::fs::write(file, &stored)));
+            if let Some(file) = &self.file {
+                std::fs::write(file, stored).ok();
+            }
         }
     }
 
@@ -134,7 +142,7 @@ impl Editor {
             let recalled = match key {
                 Key::ArrowUp if !entry.before.contains('\n') => at.saturating_sub(1),
                 Key::ArrowDown if !entry.after.contains('\n') => self.history.len().min(at + 1),
-                Key::Char('\x04') if text.is_empty() => return self.leave(text).map(|()| None),
+                Key::Char(CTRL_D) if text.is_empty() => return self.leave(text).map(|()| None),
                 Key::CtrlC => return self.leave(text).map(|()| Some(String::new())),
                 Key::Enter if !polya_church::is_unfinished(&text) => {
                     self.remember(&text);

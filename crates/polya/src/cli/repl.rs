@@ -46,8 +46,14 @@ impl Repl {
             if self.interrupted.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         drop(screen);
-        self.has_failed |= outcome.is_err();
-        outcome.map_err(remark).map_or(Ok(()), |outcome| output.result(|| value_line(&outcome), || ()))
+        match outcome {
+            Ok(outcome) => output.result(|| value_line(&outcome), || ()),
+            Err(error) => {
+                remark(error);
+                self.has_failed = true;
+                Ok(())
+            }
+        }
     }
 
     /// Entries typed at a terminal, until Ctrl-D.

@@ -47,8 +47,9 @@ pub(super) fn run(arguments: RunArgs, output: Output) -> Result<u8> {
     let fit = model.sample_with(&settings, &mut |progress| watch.observe(progress));
     drop(watch);
     let status = output.ended(&fit?)?;
-    if let (true, names @ [_, ..]) = (settings.monitors.is_empty(), &model.unmonitored()[..]) {
-        let names = names.join("`, `");
+    let unmonitored = model.unmonitored();
+    if settings.monitors.is_empty() && !unmonitored.is_empty() {
+        let names = unmonitored.join("`, `");
         remark(format_args!("note: per-observation unknowns were not monitored (`{names}`); name them in --monitor"));
     }
     Ok(status)

@@ -12,8 +12,9 @@ use super::store::{Numbers, Record};
 use crate::variable::{arrays, spans};
 use crate::{Data, Explanation, Variable, Warning, WarningKind};
 
-/// A table with more rows than the first shows the second many of each variable.
-const BRIEF_ROWS: (usize, usize) = (200, 10);
+/// A table with more rows than this is cut short.
+const BRIEF_ROWS: usize = 200;
+const BRIEF_ROWS_OF_A_VARIABLE: usize = 10;
 const TEXT_WIDTH: usize = 40;
 
 /// How a search ended. Unless it converged, the values are only the point that it had reached.
@@ -210,7 +211,8 @@ impl ElementOptimum {
 
 impl fmt::Display for Optimum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.table(if self.numbers.values.len() > BRIEF_ROWS.0 { BRIEF_ROWS.1 } else { usize::MAX }))
+        let is_long = self.numbers.values.len() > BRIEF_ROWS;
+        f.write_str(&self.table(if is_long { BRIEF_ROWS_OF_A_VARIABLE } else { usize::MAX }))
     }
 }
 

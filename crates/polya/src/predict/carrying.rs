@@ -7,6 +7,18 @@ use polya_model::{Diagnostic, VariableId, closest};
 use super::Predict;
 use super::forecast::Fitted;
 
+/// What a variable of the prediction was in the fit.
+#[derive(Clone, Copy)]
+struct Counterpart<'a> {
+    id: Option<VariableId>,
+    /// Whether the restated text made it, to stand for that variable as it was.
+    is_copy: bool,
+    /// Whether it is drawn afresh all the same.
+    is_fresh: bool,
+    /// The new array that leaves it open whether its elements are those of the fit.
+    doubt: Option<&'a String>,
+}
+
 /// For each unknown of `network`, the term of the fit that it stands for, or `None` if it is drawn afresh.
 ///
 /// An element is the fit's if it has the same name and indices, its dimensions were not replaced, and the fit's data
@@ -19,20 +31,21 @@ pub(super) fn sources(
 ) -> Result<Vec<Option<Term>>, Diagnostic> {
     let (old, informed) = (fit.catalogue.relations, polya_plan::informed(fit.network));
     check_names(fit, predict)?;
-    let origin = |variable: &polya_model::Variable| {
+    let counterpart = |variable: &polya_model::Variable| {
         let name = &variable.name;
         let is_fresh =
             predict.redraw.contains(name) || restated.replaced.contains(name) && !predict.keep.contains(name);
         let is_settled = predict.redraw.contains(name) || predict.keep.contains(name);
         let doubt = restated.doubtful.get(name).filter(|_| !is_settled);
         let copied = restated.copies.get(name).copied();
-        (copied.or(old.variable_id(name)), copied.is_some(), is_fresh, doubt)
+        Counterpart { id: copied.or(old.variable_id(name)), is_copy: copied.is_some(), is_fresh, doubt }
     };
-    let origins: Vec<(Option<VariableId>, _, _, _)> = model.variables.iter().map(origin).collect();
+    let counterparts: Vec<Counterpart> = model.variables.iter().map(counterpart).collect();
     let mut sources = Vec::with_capacity(network.unknowns().len());
     for id in 0..network.unknowns().len() as UnknownId {
         let (variable, element) = model.unknown_element(network, id);
-        let ((of, is_copy, is_fresh, doubt), variable) = (origins[variable], &model.variables[variable]);
+        let Counterpart { id: of, is_copy, is_fresh, doubt } = counterparts[variable];
+        let variable = &model.variables[variable];
         let term =
             of.and_then(|of| fit.catalogue.term(of, same_cell(element, &variable.dims, &old.variables[of].dims)?));
         let is_informed = |term: &Term| fit.network.graph.as_unknown(*term).is_some_and(|id| informed[id as usize]);

@@ -88,9 +88,9 @@ impl Optimum {
         let ((stored, parameters), mut known) = (self.parameters(), vec![f64::NAN; trace.network.unknowns().len()]);
         for ((variable, element), &value) in columns(stored).zip(parameters) {
             let term = relations.variable_id(variable.name()).and_then(|id| catalogue.term(id, element));
-            term.and_then(|term| trace.network.graph.as_unknown(term))
-                .into_iter()
-                .for_each(|id| known[id as usize] = value);
+            if let Some(id) = term.and_then(|term| trace.network.graph.as_unknown(term)) {
+                known[id as usize] = value;
+            }
         }
         let (graph, mut rng) = (&trace.network.graph, side_rng(self.seed(), 0, 0));
         let stored = |&source| Some(known[graph.as_unknown(source)? as usize]).filter(|value| !value.is_nan());

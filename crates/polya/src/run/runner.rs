@@ -109,7 +109,9 @@ impl Runner {
             // The next chain then fills memory that is mapped already, which is much of a short run's cost.
             self.log.release_buffers()?;
         }
-        let progress = if tally.is_warm { (1 << 60) + tally.steps } else { tally.warmup };
+        // Any chain that is warm counts as further on than any that is not.
+        const WARM: u64 = 1 << 60;
+        let progress = if tally.is_warm { WARM + tally.steps } else { tally.warmup };
         Ok(if self.log.count() < draws { Standing::At(progress) } else { Standing::Done })
     }
 

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::script::Kind;
+use crate::run::STATISTICS;
 use crate::variable::{spans, width};
 use crate::{Deviances, Draws, Error, Model, NodeDeviance, Result, Session, Variable};
 
@@ -29,8 +30,9 @@ pub struct Monitor {
     /// For each chain, or once if they are pooled: a trace's rows, or the means followed by the sums of squared
     /// deviations.
     pub values: Vec<Vec<f64>>,
-    /// For [`Subject::Nodes`], their names, and the draws behind `values`.
-    nodes: (Vec<String>, usize),
+    /// For [`Subject::Nodes`]: their names, and the number of draws behind `values`.
+    node_names: Vec<String>,
+    node_draws: usize,
 }
 
 impl Monitor {
@@ -54,7 +56,17 @@ impl Monitor {
             None => (Subject::Variable(model.monitored(&[name.into()])?.swap_remove(0)), session.chains()),
         };
         let values = vec![Vec::new(); tables];
-        Ok(Monitor { name: name.into(), kind, subject, thin, start, count: 0, values, nodes: Default::default() })
+        Ok(Monitor {
+            name: name.into(),
+            kind,
+            subject,
+            thin,
+            start,
+            count: 0,
+            values,
+            node_names: Vec::new(),
+            node_draws: 0,
+        })
     }
 
     pub fn is_pooled(&self) -> bool {
@@ -65,7 +77,7 @@ impl Monitor {
     pub fn names(&self) -> Vec<String> {
         match &self.subject {
             Subject::Variable(variable) => variable.elements().map(|element| variable.element_name(element)).collect(),
-            Subject::Nodes(_) => self.nodes.0.clone(),
+            Subject::Nodes(_) => self.node_names.clone(),
             Subject::PenaltyTrace => vec![self.name.clone()],
         }
     }
@@ -106,15 +118,16 @@ impl Monitor {
             (Subject::PenaltyTrace, Some(found)) => self.values[0].extend(rows.clone().map(|row| found.p_d_trace[row])),
             (Subject::Nodes(figure), Some(found)) => {
                 // A variance cannot be had from the single draw that begins an update, so that gives way to the rest.
-                let earlier = if self.nodes.1 == 1 { 0 } else { self.nodes.1 };
-                if draws.len() > 1 || self.nodes.1 == 0 {
+                let earlier = if self.node_draws == 1 { 0 } else { self.node_draws };
+                if draws.len() > 1 || self.node_draws == 0 {
                     let share = draws.len() as f64 / (earlier + draws.len()) as f64;
                     let pooled = |(at, node)| match earlier {
                         0 => figure(node),
                         _ => (1.0 - share) * self.values[0][at] + share * figure(node),
                     };
                     self.values[0] = found.nodes.iter().enumerate().map(pooled).collect();
-                    self.nodes = (found.nodes.iter().map(|node| node.name.clone()).collect(), earlier + draws.len());
+                    self.node_names = found.nodes.iter().map(|node| node.name.clone()).collect();
+                    self.node_draws = earlier + draws.len();
                 }
             }
             _ => {}
@@ -164,7 +177,7 @@ pub fn update(
             _ if next - now != step => (1, next - now),
             _ => {
                 let held = width(&model.monitored(&names)?) + model.plan().network().unknowns().len();
-                (((end - now) / step).min((STRETCH_VALUES / (held + 8)).max(2)), step)
+                (((end - now) / step).min((STRETCH_VALUES / (held + STATISTICS.len())).max(2)), step)
             }
         };
         now += draws.max(1) * thin;
