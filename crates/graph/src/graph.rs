@@ -18,6 +18,8 @@ pub struct Graph {
     store: Store,
     index: Index,
     unknowns: Vec<Term>,
+    /// The range of each unknown, which its node's facts round outward.
+    pub(crate) ranges: Vec<(f64, f64)>,
     pub(crate) operations: Vec<Arc<dyn ArrayOperation>>,
     pub(crate) builtins: FxHashMap<Builtin, usize>,
     pub(crate) derived: FxHashMap<(Derived, Term), Term>,
@@ -38,6 +40,7 @@ impl Graph {
     pub fn new_unknown(&mut self, facts: Facts) -> Term {
         let unknown = self.store.push_unknown(self.unknowns.len() as UnknownId, facts.pack());
         self.unknowns.push(unknown);
+        self.ranges.push((facts.lower, facts.upper));
         unknown
     }
 

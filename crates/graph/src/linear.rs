@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::store::Form;
-use crate::{Graph, Op, Term, times};
+use crate::{Binary, Graph, Op, Term, times};
 
 /// A longer sum stays one operand of the sums that use it, or `x[i] - mean(x[])` would take quadratic room.
 const MOST_PARTS_FLATTENED: usize = 24;
@@ -20,6 +20,8 @@ impl Graph {
             if let Some(value) = term.as_constant() {
                 offset += times(weight, value);
             } else if weight == 0.0 {
+            } else if weight.is_infinite() {
+                flat.push(self.finitely_weighted(weight, term));
             } else if self.is_short_sum(term) {
                 let (inner_offset, inner) = self.parts(term);
                 offset += times(weight, inner_offset);
@@ -31,6 +33,11 @@ impl Graph {
         let sum = self.merged(offset, &mut flat);
         self.scratch = flat;
         sum
+    }
+
+    /// An infinite weight goes inside a product. Spread over a sum, as in `(n - 3) * ln(0)`, it would lose the zero.
+    fn finitely_weighted(&mut self, weight: f64, term: Term) -> (f64, Term) {
+        (weight.signum(), self.intern(Op::Binary(Binary::Mul), &[Term::INFINITY, term]))
     }
 
     fn is_short_sum(&self, term: Term) -> bool {
@@ -140,6 +147,9 @@ impl Sum {
     /// The sum so far, leaving this one empty.
     pub fn take(&mut self, graph: &mut Graph) -> Term {
         let mut offset = std::mem::take(&mut self.offset);
+        for part in self.parts.iter_mut().filter(|part| part.0.is_infinite()) {
+            *part = graph.finitely_weighted(part.0, part.1);
+        }
         let is_sum = |term: Term| graph.op(term) == Some(Op::Linear);
         if self.parts.len() <= 8 && self.parts.iter().all(|part| !is_sum(part.1) || graph.is_short_sum(part.1)) {
             let sum = graph.linear(offset, &self.parts);

@@ -201,13 +201,10 @@ impl Writer<'_> {
 
     /// Requires the site's own value to lie between two ends.
     fn within(&mut self, x: Term, lower: Term, upper: Term) {
-        // An unknown keeps to its range, which facts give to single precision. An end may be tighter than that, if it
-        // depended on an unknown that has since been given a value.
-        let (is_unknown, range) = (self.graph.as_unknown(x).is_some(), self.graph.facts(x));
-        for (end, excess, high, low) in
-            [(lower, lower.value() - range.lower, x, lower), (upper, range.upper - upper.value(), upper, x)]
-        {
-            let is_implied = is_unknown && excess <= f64::from(f32::EPSILON) * end.value().abs() + 1e-37;
+        // An unknown keeps to its range. An end may be tighter, if it depended on an unknown that now has a value.
+        let range = self.graph.as_unknown(x).map(|id| self.graph.ranges[id as usize]);
+        let (least, greatest) = range.unwrap_or((f64::NAN, f64::NAN));
+        for (is_implied, high, low) in [(lower.value() <= least, x, lower), (greatest <= upper.value(), upper, x)] {
             if !(self.inside || is_implied) {
                 self.require_above(Unary::NonNegative, high, low);
             }

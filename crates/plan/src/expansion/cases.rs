@@ -68,8 +68,9 @@ impl Expander<'_> {
         self.cases.templates.is_empty().then_some(())
     }
 
-    /// The only operand that is not constant.
+    /// The only operand that is not constant. A call is no such input, since it has many values at once.
     fn only_input(&self, term: Term) -> Option<Term> {
+        (self.graph.op(term) != Some(Op::Output)).then_some(())?;
         let mut inputs = self.graph.operands(term).iter().filter(|operand| !operand.is_constant());
         inputs.next().copied().filter(|_| inputs.next().is_none())
     }
