@@ -24,6 +24,7 @@ mod single_site;
 mod site;
 mod slice;
 mod sweep;
+mod thinning;
 mod unimodal;
 
 pub use centring::Centring;
@@ -47,3 +48,4 @@ pub use single_site::{Colour, SingleSite};
 pub use site::SiteValues;
 pub use slice::Domain;
 pub use sweep::{Priced, Sweep, draw_cost};
+pub use thinning::{ThinnedCount, ThinnedCounts, ThinningSum};

@@ -4,59 +4,26 @@
 //! value `x`, `p(data) = p(x) p(data | x) / p(x | data)`, so the marginal needs no formula of its own.
 
 use polya_dist::Family;
-use polya_graph::{
-    Binary, Density, Graph, LARGEST_SHAPE, Law, Marks, Network, Op, Scopes, Site, SiteId, Substitution, Sum, Term,
-    UnknownId,
-};
+use polya_graph::{Binary, Density, Graph, LARGEST_SHAPE, Law, Marks, Op, Site, Substitution, Sum, Term};
 use polya_infer::{Forward, Kernel};
 
 use super::Rule;
-use crate::planner::{Factor, Planner, Removal, Role};
+use super::leaves::{Leaves, children, with_prior};
+use crate::planner::Planner;
 
 pub const RULE: Rule =
     Rule { name: "integrate", summary: "integrates out beta and gamma effects that only data depend on" };
 
-const WIDEST_SCOPE: usize = 8;
-
-#[derive(Default)]
-struct Integrated {
-    unknowns: Vec<UnknownId>,
-    posteriors: Vec<Site>,
-    children: Vec<Vec<SiteId>>,
-    marginals: Vec<Term>,
-}
-
-impl Removal for Integrated {
-    fn unknowns(&self) -> &[UnknownId] {
-        &self.unknowns
-    }
-
-    fn recovery(&self, network: &mut Network) -> Box<dyn Kernel> {
-        Box::new(Forward::new(&network.graph, &self.posteriors))
-    }
-
-    /// Data that share an effect keep a likelihood each, given that effect, so that models can be compared by them.
-    fn likelihoods(&self, _: &mut Network) -> Vec<(Vec<SiteId>, Term)> {
-        self.children.iter().cloned().zip(self.marginals.iter().copied()).filter(|group| group.0.len() == 1).collect()
-    }
-
-    fn merged_sites(&self) -> &[Vec<SiteId>] {
-        &self.children
-    }
-}
-
 pub fn apply(planner: &mut Planner) {
-    let effects = effects(planner);
+    let effects = with_prior(planner, is_effect);
     if effects.is_empty() || !planner.allows(RULE.name) {
         return;
     }
     let (children, marks) = (children(planner, &effects), planner.marks(&effects));
     let mut substitution = Substitution::new(marks.clone());
-    let mut integrated = Integrated::default();
-    let (mut is_replaced, mut marginals) = (vec![false; planner.network.site_count()], Vec::new());
-    let network = &mut planner.network;
-    for (&id, children) in effects.iter().zip(children) {
-        let Some(children) = children.filter(|children| !children.is_empty()) else { continue };
+    let (network, mut leaves, mut posteriors) = (&mut planner.network, Leaves::default(), Vec::new());
+    for (id, children) in effects.into_iter().zip(children) {
+        let Some(children) = children else { continue };
         let unknown = network.unknowns()[id as usize];
         let mut sites: Vec<Site> = children.iter().map(|&child| network.site(child)).collect();
         let prior = network.site(unknown.site);
@@ -76,63 +43,19 @@ pub fn apply(planner: &mut Planner) {
             density.add_site(graph, &site);
         }
         density.add(-1.0, substitution.apply_to_site(graph, &tame_posterior).log_density(graph));
-        let marginal = density.take(graph);
-        children.iter().chain([&unknown.site]).for_each(|&site| is_replaced[site as usize] = true);
-        marginals.push(Factor::Term(marginal, children[0]));
-        integrated.unknowns.push(id);
-        integrated.posteriors.push(posterior);
-        integrated.children.push(children);
-        integrated.marginals.push(marginal);
+        leaves.push(id, children, density.take(graph));
+        posteriors.push(posterior);
     }
-    if marginals.is_empty() {
-        return;
-    }
-    planner.factors.retain(|factor| !is_replaced[factor.site() as usize]);
-    planner.factors.extend(marginals);
+    let recovery = move |graph: &Graph| -> Box<dyn Kernel> { Box::new(Forward::new(graph, &posteriors)) };
     let reason = "only data depend on them, and their prior is conjugate to those";
-    planner.claim(RULE.name, &integrated.unknowns, Role::Removed, "integrated out, and drawn when monitored", reason);
-    planner.removals.push(Box::new(integrated));
+    leaves.remove(planner, RULE.name, "integrated out, and drawn when monitored", reason, Box::new(recovery));
 }
 
-/// The open unknowns with a beta or gamma prior whose parameters are unknown too.
-fn effects(planner: &Planner) -> Vec<UnknownId> {
-    let network = &planner.network;
-    let effect = |factor: &Factor| {
-        let &Factor::Site(id) = factor else { return None };
-        let site = network.site(id);
-        let has_fixed_range = site.bounds.is_none_or(|ends| ends.lower.is_constant() && ends.upper.is_constant());
-        let is_effect = matches!(site.law, Law::Scalar(Family::Beta | Family::Gamma))
-            && has_fixed_range
-            && site.parameters.iter().any(|parameter| !parameter.is_constant());
-        network.graph.as_unknown(site.value).filter(|&id| is_effect && planner.roles[id as usize] == Role::Open)
-    };
-    let mut effects: Vec<UnknownId> = planner.factors.iter().filter_map(effect).collect();
-    effects.sort_unstable();
-    effects
-}
-
-/// For each effect, the sites that depend on it, if they are all data that depend on no other effect.
-fn children(planner: &Planner, effects: &[UnknownId]) -> Vec<Option<Vec<SiteId>>> {
-    let network = &planner.network;
-    let place = |id: UnknownId| effects.binary_search(&id).ok().map(|place| place as u32);
-    let scopes = Scopes::new(&network.graph, WIDEST_SCOPE, place);
-    let (mut children, mut entangling) = (vec![Some(Vec::new()); effects.len()], Vec::new());
-    for &factor in &planner.factors {
-        let site = network.site(factor.site());
-        let is_site = matches!(factor, Factor::Site(_));
-        let terms = if is_site { site.inputs().collect() } else { factor.terms(network) };
-        match scopes.union(terms.iter().copied()).as_deref() {
-            Some([]) => {}
-            Some(&[only]) if is_site && site.value.is_constant() && site.bounds.is_none() => {
-                children[only as usize].iter_mut().for_each(|sites| sites.push(factor.site()));
-            }
-            _ => entangling.extend(terms),
-        }
-    }
-    for place in network.graph.unknowns_of(&entangling).into_iter().filter_map(place) {
-        children[place as usize] = None;
-    }
-    children
+/// Whether a prior is beta or gamma, with parameters that are unknown too.
+fn is_effect(prior: &Site) -> bool {
+    matches!(prior.law, Law::Scalar(Family::Beta | Family::Gamma))
+        && prior.bounds.is_none_or(|ends| ends.lower.is_constant() && ends.upper.is_constant())
+        && prior.parameters.iter().any(|parameter| !parameter.is_constant())
 }
 
 /// The prior with the same mean and a shape of at most [`LARGEST_SHAPE`], which data cannot tell from it.

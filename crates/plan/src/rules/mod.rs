@@ -10,6 +10,7 @@ mod gaussian;
 mod gibbs;
 mod integrate;
 mod interweave;
+mod leaves;
 mod marginal;
 mod noncentre;
 mod nuts;
@@ -18,6 +19,7 @@ mod rescale;
 mod scan;
 mod single_site;
 mod spike_slab;
+mod thinning;
 
 pub use self::nuts::smooth_unknowns;
 use crate::Fault;
@@ -34,6 +36,7 @@ pub const RULES: &[Rule] = &[
     collapse::RULE,
     collapse::LOGISTIC_NORMAL,
     integrate::RULE,
+    thinning::RULE,
     eliminate::RULE,
     eliminate::SUM_OUT,
     conjugate::RULE,
@@ -86,6 +89,7 @@ pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     simplify(planner)?;
     collapse::apply(planner);
     integrate::apply(planner);
+    thinning::apply(planner);
     let switches = spike_slab::reserve(planner);
     eliminate::apply(planner);
     field::sample_labels(planner);

@@ -48,6 +48,10 @@ impl Point<'_> {
 
     fn scalar(&self, family: Family, style: Style, rng: &mut Rng) -> f64 {
         let (parameters, drawn) = (&self.site.parameters[..], self.site.value[0]);
+        if family == Family::Bernoulli && style.neutral && style.spread < 1.0 && parameters[0] > 0.0 {
+            // What is present, alive or included makes most data possible.
+            return 1.0;
+        }
         if family.is_discrete() {
             return drawn;
         }

@@ -125,6 +125,8 @@ pub fn search(
     kernels.iter_mut().for_each(|kernel| kernel.note_inits(&given));
 
     let mut best = ((usize::MAX, 0.0), Vec::new());
+    // The impossible candidate that does best where it is possible.
+    let mut hopeful = (f64::NEG_INFINITY, Vec::new());
     let is_large = network.graph.node_count() > MOST_NODES_COMPARED;
     let (skipped, always_tried) = if is_large { (1, 1) } else { (0, ALWAYS_TRIED) };
     for (tried, style) in STYLES.into_iter().skip(skipped).enumerate() {
@@ -142,13 +144,24 @@ pub fn search(
             return Ok(point.state);
         }
         let score = point.score();
+        if score.0 > 0 && score.1 > hopeful.0 {
+            hopeful = (score.1, point.state.clone());
+        }
         if score.0 < best.0.0 || (score.0 == best.0.0 && score.1 > best.0.1) {
             best = (score, point.state.clone());
         }
     }
+    // Counts from a vague prior may be possible and absurd, while modest ones fall just short of the data.
+    let has_discrete = || planner.with_role(Role::Sampled).any(|id| network.unknowns()[id as usize].discrete);
+    if best.0.0 == 0 && hopeful.0 > best.0.1 && has_discrete() {
+        point.state = hopeful.1;
+        if point.repair(false, rng).is_ok() && point.score().1 > best.0.1 {
+            return Ok(point.state);
+        }
+    }
     point.state = best.1;
     if best.0.0 > 0 {
-        point.repair(rng).map_err(|factor| impossible(planner, factor))?;
+        point.repair(true, rng).map_err(|factor| impossible(planner, factor))?;
     }
     Ok(point.state)
 }

@@ -13,6 +13,8 @@ use crate::planner::{Factor, Role};
 
 /// The search gives up after this many node updates, and as many again for each node, without progress.
 const PATIENCE: (usize, usize) = (4_000_000, 50);
+/// The first attempts at a factor change discrete unknowns, which are more often at fault and cheaper to change.
+const DISCRETE_ATTEMPTS: u32 = 20;
 /// The chance of keeping a change that makes one more factor zero.
 const UPHILL: f64 = 0.1;
 
@@ -41,8 +43,8 @@ fn closure<'a>(first: &[Term], next: impl Fn(Term) -> &'a [Term]) -> Vec<Term> {
 }
 
 impl Point<'_> {
-    /// Fails with the factor that was hardest to mend.
-    pub(super) fn repair(&mut self, rng: &mut Rng) -> Result<(), Factor> {
+    /// Fails with the factor that was hardest to mend. A start that is not `needed` gets less patience.
+    pub(super) fn repair(&mut self, needed: bool, rng: &mut Rng) -> Result<(), Factor> {
         let (planner, users) = (self.planner, self.users());
         let (network, graph, factors) = (&planner.network, &planner.network.graph, &planner.factors);
         self.update(0..self.nodes.len());
@@ -59,10 +61,14 @@ impl Point<'_> {
             attempts[broken] += 1;
             let behind = closure(&factors[broken].terms(network), |term| graph.operands(term));
             let is_sampled = |id: &UnknownId| planner.roles.get(*id as usize) == Some(&Role::Sampled);
-            let unknowns: Vec<UnknownId> =
+            let mut unknowns: Vec<UnknownId> =
                 behind.iter().filter_map(|&term| graph.as_unknown(term)).filter(is_sampled).collect();
+            let is_discrete = |id: &UnknownId| network.unknowns()[*id as usize].discrete;
+            if attempts[broken] <= DISCRETE_ATTEMPTS && unknowns.iter().any(is_discrete) {
+                unknowns.retain(is_discrete);
+            }
             let Some(unknown) = choose(&unknowns, rng) else { return Err(factors[broken]) };
-            if work > PATIENCE.0 + PATIENCE.1 * self.nodes.len() {
+            if work > usize::from(needed) * PATIENCE.0 + PATIENCE.1 * self.nodes.len() {
                 return Err(factors[(0..factors.len()).max_by_key(|&factor| attempts[factor]).unwrap_or(broken)]);
             }
 

@@ -120,6 +120,22 @@ cases! {
         without: &["sum-out"],
         ..PLAIN
     },
+    thinned_counts: Case {
+        rules: &["thinning"],
+        model: "model { mean ~ dgamma(4, 1) p ~ dbeta(3, 2)
+            for (i in 1:3) { z[i] ~ dbern(0.8) n[i] ~ dpois(z[i] * mean)
+                for (j in 1:3) { y[3 * i + j - 3] ~ dbin(p * j / 3, n[i]) } } }",
+        unknown: "mean,p,n[1],z[2]",
+        ..PLAIN
+    },
+    summarised_histories: Case {
+        rules: &["eliminate"],
+        model: "model { stay ~ dbeta(3, 2) enter ~ dbeta(2, 4) z[1] ~ dbern(enter)
+            for (t in 2:18) { z[t] ~ dbern(stay * z[t - 1] + enter * prod(1 - z[1:(t - 1)])) }
+            for (t in 1:18) { y[t] ~ dbern(0.1 + 0.6 * z[t]) } }",
+        unknown: "stay,enter,z[4]",
+        ..PLAIN
+    },
     censored_times: Case {
         rules: &["censoring"],
         model: "model { k ~ dgamma(6, 4) r ~ dgamma(3, 3) y[6] ~ dweib(k, r)

@@ -74,3 +74,77 @@ fn every_spelling_of_a_mixture_is_summed_out() {
         assert_eq!(rules_for(&model, "y <- c(-1, 0.5, 2)", "z"), ["eliminate"], "{rows}");
     }
 }
+
+/// Animals enter once, and stay for a while. `never` is 1 for an animal that has not been present before time `t`.
+fn open_population(never: &str) -> String {
+    format!(
+        "model {{ stay ~ dbeta(3, 2)  enter ~ dbeta(2, 4)
+           for (i in 1:M) {{
+             z[i, 1] ~ dbern(enter)
+             for (t in 2:T) {{ z[i, t] ~ dbern(stay * z[i, t - 1] + enter * {never}) }}
+             for (t in 1:T) {{ y[i, t] ~ dbern(0.6 * z[i, t]) }}
+           }} }}"
+    )
+}
+
+#[test]
+fn a_history_that_is_read_through_a_summary_is_summed_out_exactly() {
+    const T: usize = 20;
+    let seen = [vec![2, 4, 5], vec![11], vec![], vec![17, 19]];
+    let y: Vec<String> =
+        (0..T).flat_map(|t| seen.iter().map(move |at| u8::from(at.contains(&t)).to_string())).collect();
+    let data = format!("M <- 4\nT <- {T}\ny <- structure(c({}), .Dim = c(4, {T}))", y.join(","));
+
+    // A history is a stay from `first` up to `end`, or none at all.
+    let weight = |at: &[usize], stay: f64, enter: f64, is_counted: &dyn Fn(usize, usize) -> bool| {
+        let stays = (0..T).flat_map(|first| (first + 1..=T).map(move |end| (first, end))).chain([(T, T)]);
+        let of_stay = |(first, end): (usize, usize)| {
+            let (length, sightings) = ((end - first) as i32, at.len() as i32);
+            let visit = enter * stay.powi(length - 1) * if end < T { 1.0 - stay } else { 1.0 };
+            let detection = 0.6f64.powi(sightings) * 0.4f64.powi(length - sightings);
+            (1.0 - enter).powi(first as i32) * if first < T { visit * detection } else { 1.0 }
+        };
+        let fits =
+            |&(first, end): &(usize, usize)| at.iter().all(|t| (first..end).contains(t)) && is_counted(first, end);
+        stays.filter(fits).map(of_stay).sum::<f64>()
+    };
+    let mut sums = [0.0; 4];
+    for cell in 0..3600 {
+        let [stay, enter] = [cell / 60, cell % 60].map(|step| (f64::from(step) + 0.5) / 60.0);
+        let each = seen.each_ref().map(|at| weight(at, stay, enter, &|_, _| true));
+        let mass = stay * stay * (1.0 - stay) * enter * (1.0 - enter).powi(3) * each.iter().product::<f64>();
+        let present = weight(&seen[1], stay, enter, &|first, end| (first..end).contains(&9)) / each[1];
+        sums.iter_mut().zip([1.0, stay, enter, present]).for_each(|(sum, value)| *sum += mass * value);
+    }
+    let spellings = [
+        "prod(1 - z[i, 1:(t - 1)])",
+        "(1 - max(z[i, 1:(t - 1)]))",
+        "(1 - step(sum(z[i, 1:(t - 1)]) - 1))",
+        "equals(sum(z[i, 1:(t - 1)]), 0)",
+    ];
+    for model in spellings.map(open_population) {
+        assert_eq!(rules_for(&model, &data, "z"), ["eliminate"], "{model}");
+        for without in [&[][..], &["sum-out"]] {
+            let (names, fit) = (["stay", "enter", "z[2,10]"], fit(&model, &data, "stay,enter,z[2,10]", without, 1500));
+            names.iter().zip(&sums[1..]).for_each(|(name, sum)| fit.assert_mean(name, sum / sums[0]));
+        }
+    }
+}
+
+#[test]
+fn counts_that_are_seen_through_binomials_have_the_same_posterior_summed_out() {
+    let model = "model { a ~ dnorm(1, 1)  p ~ dbeta(4, 4)  total <- sum(n[])
+      for (i in 1:4) { n[i] ~ dpois(exp(a + i / 4))  for (j in 1:3) { y[i, j] ~ dbin(p * visited[j], n[i]) } } }";
+    let data = "visited <- c(1, 0, 1)\ny <- structure(c(0, 3, 5, 9, 0, 0, 0, NA, 0, NA, 2, 9), .Dim = c(4, 3))";
+    assert_same_without("thinning", model, data, "a,p,total,n[1],n[4]", 4000);
+}
+
+#[test]
+fn a_huge_count_that_is_seldom_seen_keeps_its_digits() {
+    // The data fix only the product of the mean and the chance, so the log of the mean keeps its prior.
+    let model = "model { size ~ dnorm(45, 0.04)  rate ~ dgamma(2, 1)
+      for (i in 1:3) { n[i] ~ dpois(exp(size))  y[i] ~ dbin(ilogit(log(rate) - size), n[i]) } }";
+    let fit = fit(model, "y <- c(3, 0, 5)", "size,rate", &[], 2000);
+    fit.assert_mean("size", 45.0);
+    fit.assert_mean("rate", 10.0 / 4.0);
+}

@@ -3,8 +3,9 @@
 //! They are summed out of the posterior and drawn again when monitored, or else drawn jointly within a Gibbs sweep.
 //! Where the tables would be too large, they are drawn in blocks.
 
+mod summaries;
 mod summed;
-pub mod tables;
+mod tables;
 
 use polya_dist::ArrayFamily;
 use polya_graph::{Law, Site, Term, UnknownId};
@@ -30,6 +31,8 @@ const MOST_COUNTS: f64 = 500.0;
 const BULKY_FACTORS: (f64, f64) = (64.0, 20_000.0);
 /// Components with more variables than this are slow as terms, since each step waits for the last.
 const LONGEST_AS_TERMS: usize = 40;
+/// A large component may still be spelt out if it is shallow, and has at most so many entries for each variable.
+const LIGHT_TABLE: usize = 16;
 const GIBBS_WARMUP: u64 = 300;
 
 pub fn apply(planner: &mut Planner) {
@@ -45,6 +48,9 @@ pub fn apply(planner: &mut Planner) {
         let entangled = entangled(planner, &variables, &scoped);
         if entangled.is_empty() {
             break scoped;
+        }
+        if let Some((tables, shape)) = tables_with_summaries(planner, &variables, &scoped) {
+            return choose(planner, &variables, &scoped, tables, shape);
         }
         planner.decline(RULE.name, &entangled, "one term depends on so many of them that its table would be too large");
         variables.retain(|variable| entangled.binary_search(&variable.id).is_err());
@@ -91,12 +97,12 @@ fn finite_unknowns(planner: &mut Planner) -> Vec<Variable> {
 
 /// The variables of factors whose tables would cost more than they could save.
 fn entangled(planner: &Planner, variables: &[Variable], scoped: &[Scoped]) -> Vec<UnknownId> {
-    let size = |entry: &Scoped| entry.1.as_ref().map_or(f64::INFINITY, |scope| table_size(variables, scope));
+    let size = |entry: &Scoped| entry.scope.as_ref().map_or(f64::INFINITY, |scope| table_size(variables, scope));
     let is_bulky =
-        |entry: &&Scoped| entry.1.as_ref().is_some_and(|scope| scope.len() > 2) && size(entry) > BULKY_FACTORS.0;
+        |entry: &&Scoped| entry.scope.as_ref().is_some_and(|scope| scope.len() > 2) && size(entry) > BULKY_FACTORS.0;
     let too_bulky = scoped.iter().filter(is_bulky).map(size).sum::<f64>() > BULKY_FACTORS.1;
     let wide = scoped.iter().filter(|entry| size(entry) > LARGEST_FACTOR as f64 || (too_bulky && is_bulky(entry)));
-    let terms: Vec<Term> = wide.flat_map(|entry| entry.0.terms(&planner.network)).collect();
+    let terms: Vec<Term> = wide.flat_map(|entry| entry.terms(&planner.network)).collect();
     let mut unknowns = planner.network.graph.unknowns_of(&terms);
     unknowns.retain(|id| variables.binary_search_by_key(id, |variable| variable.id).is_ok());
     unknowns
@@ -120,8 +126,15 @@ fn tables(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped], limi
     Some((Tables::new(planner, variables, scoped, layout, schedule), shape))
 }
 
+/// Summaries are never split among blocks, where each would hold the others fixed.
+fn tables_with_summaries(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped]) -> Option<(Tables, Shape)> {
+    let (variables, scoped) = summaries::summarised(planner, variables, scoped)?;
+    entangled(planner, &variables, &scoped).is_empty().then(|| tables(planner, &variables, &scoped, LARGEST_TABLE))?
+}
+
 fn choose(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped], tables: Tables, shape: Shape) {
-    let is_long = shape.longest > LONGEST_AS_TERMS && shape.entries > 2_000;
+    let is_light_star = || shape.entries <= LIGHT_TABLE * variables.len() && tables.depth() <= LONGEST_AS_TERMS;
+    let is_long = shape.longest > LONGEST_AS_TERMS && shape.entries > 2_000 && !is_light_star();
     // A sweep passes over the tables once, and a draw by NUTS some ten times, forwards and back.
     let is_dear = is_long || shape.entries > 200_000.max(12 * variables.len());
     let gibbs_reason = if planner.sums_everything {
@@ -142,7 +155,7 @@ fn choose(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped], tabl
             reason,
         );
     }
-    let mut summed = scoped.iter().map(|entry| entry.0).peekable();
+    let mut summed = scoped.iter().map(|entry| entry.factor).peekable();
     planner.factors.retain(|factor| summed.next_if_eq(factor).is_none());
     let graph = &mut planner.network.graph;
     let sums: Vec<Factor> = if is_long { vec![tables.sum_as_call(graph)] } else { tables.sums_as_terms(graph) };

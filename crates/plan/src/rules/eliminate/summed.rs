@@ -7,7 +7,7 @@ use polya_graph::{Graph, Network, SiteId, Term, UnknownId};
 use polya_infer::{JointDraw, Kernel, LogSum};
 use polya_numeric::elimination::{Schedule, Semiring};
 
-use super::tables::{Layout, Scoped, Variable, is_data};
+use super::tables::{Layout, Scoped, Variable};
 use crate::planner::{Factor, Planner, Removal, evaluator};
 
 /// Elimination on terms. Equal histories become equal terms, and impossible paths vanish.
@@ -25,8 +25,24 @@ impl Semiring for OnTerms<'_> {
     }
 }
 
+/// Counts the sums that must be made one after another.
+struct Depth;
+
+impl Semiring for Depth {
+    type Value = u32;
+
+    fn product(&mut self, factors: &[u32]) -> u32 {
+        factors.iter().copied().max().unwrap_or(0)
+    }
+
+    fn sum(&mut self, terms: &[u32]) -> u32 {
+        1 + self.product(terms)
+    }
+}
+
 /// Variables with their filled tables and an order of elimination.
 pub struct Tables {
+    /// The model's own unknowns among the variables.
     ids: Vec<UnknownId>,
     least: Arc<[(UnknownId, f64)]>,
     schedule: Arc<Schedule>,
@@ -47,13 +63,17 @@ impl Tables {
         schedule: Schedule,
     ) -> Tables {
         let (network, fields) = (&mut planner.network, &planner.fields);
-        let describe = |(factor, scope): &Scoped| {
+        let describe = |Scoped { factor, is_data, scope, .. }: &Scoped| {
             let component = scope.as_ref().map_or(0, |scope| schedule.component_of(scope[0]));
-            (component as u32, factor.site(), is_data(fields, network, *factor))
+            (component as u32, factor.site(), *is_data)
         };
         let sites: Vec<(u32, SiteId, bool)> = scoped.iter().map(describe).collect();
         Tables {
-            ids: variables.iter().map(|variable| variable.id).collect(),
+            ids: variables
+                .iter()
+                .map(|variable| variable.id)
+                .filter(|&id| (id as usize) < planner.roles.len())
+                .collect(),
             least: variables.iter().map(|variable| (variable.id, variable.least)).collect(),
             entries: layout.entries(&mut network.graph),
             observed_entries: layout.observed,
@@ -66,6 +86,11 @@ impl Tables {
 
     pub fn kernel(&self, graph: &Graph) -> JointDraw {
         JointDraw::new(self.least.clone(), self.schedule.clone(), evaluator(graph, &self.entries))
+    }
+
+    pub fn depth(&self) -> usize {
+        let depths = self.schedule.eliminate(&vec![0; self.entries.len()], &mut Depth);
+        Depth.product(&depths) as usize
     }
 
     /// The sum of each component, spelt out as a term.

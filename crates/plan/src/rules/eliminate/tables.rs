@@ -8,7 +8,6 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::planner::{Factor, Planner};
-use crate::rules::field::Fields;
 
 /// No factor's table has more entries than this.
 pub const LARGEST_FACTOR: usize = 65_536;
@@ -22,24 +21,47 @@ pub struct Variable {
     pub count: u32,
 }
 
-/// A factor and the variables in it, by position; `None` if those are very many.
-pub type Scoped = (Factor, Option<SmallVec<[u32; 8]>>);
+/// A factor of the sum.
+#[derive(Clone)]
+pub struct Scoped {
+    pub factor: Factor,
+    /// What stands for the factor's site, where that reads summaries.
+    pub restated: Option<Box<Site>>,
+    /// Whether it is part of the likelihood.
+    pub is_data: bool,
+    /// Its variables, by position; `None` if those are very many.
+    pub scope: Option<SmallVec<[u32; 4]>>,
+}
+
+impl Scoped {
+    /// With no scope yet.
+    pub fn new(factor: Factor, is_data: bool) -> Scoped {
+        Scoped { factor, restated: None, is_data, scope: None }
+    }
+
+    pub fn terms(&self, network: &Network) -> SmallVec<[Term; 6]> {
+        self.restated.as_ref().map_or_else(|| self.factor.terms(network), |site| site.terms().collect())
+    }
+}
 
 /// The factors that depend on any of the variables.
 pub fn scoped_factors(planner: &Planner, variables: &[Variable]) -> Vec<Scoped> {
-    let place =
-        |id: UnknownId| variables.binary_search_by_key(&id, |variable| variable.id).ok().map(|place| place as u32);
-    let scopes = Scopes::new(&planner.network.graph, WIDEST_SCOPE, place);
-    let scoped = planner.factors.iter().map(|&factor| (factor, scopes.union(factor.terms(&planner.network))));
-    scoped.filter(|entry| entry.1.as_ref().is_none_or(|scope| !scope.is_empty())).collect()
+    let is_data = |factor: Factor| match factor {
+        Factor::Site(site) => planner.network.site(site).observed,
+        // The scores of a field whose labels others read are their prior.
+        Factor::Term(_, site) => !planner.fields.spelt_out.contains(&site),
+    };
+    with_scopes(&planner.network, variables, planner.factors.iter().map(|&factor| Scoped::new(factor, is_data(factor))))
 }
 
-/// Whether a factor is part of the likelihood. The scores of a field whose labels others read are their prior.
-pub fn is_data(fields: &Fields, network: &Network, factor: Factor) -> bool {
-    match factor {
-        Factor::Site(site) => network.site(site).observed,
-        Factor::Term(_, site) => !fields.spelt_out.contains(&site),
-    }
+/// Those of `factors` that depend on any of the variables, each with its scope.
+pub fn with_scopes(network: &Network, variables: &[Variable], factors: impl Iterator<Item = Scoped>) -> Vec<Scoped> {
+    let place =
+        |id: UnknownId| variables.binary_search_by_key(&id, |variable| variable.id).ok().map(|place| place as u32);
+    let scopes = Scopes::new(&network.graph, WIDEST_SCOPE, place);
+    let scope = |entry: &Scoped| scopes.union(entry.terms(network)).map(|scope| SmallVec::from_slice(&scope));
+    let scoped = factors.map(|entry| Scoped { scope: scope(&entry), ..entry });
+    scoped.filter(|entry| entry.scope.as_ref().is_none_or(|scope| !scope.is_empty())).collect()
 }
 
 pub fn table_size(variables: &[Variable], scope: &[u32]) -> f64 {
@@ -68,13 +90,13 @@ impl Layout {
     pub fn new(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped]) -> Layout {
         let ids: Vec<UnknownId> = variables.iter().map(|variable| variable.id).collect();
         let mut substitution = Substitution::new(planner.marks(&ids));
-        let (network, fields) = (&mut planner.network, &planner.fields);
+        let network = &mut planner.network;
         let mut layout =
             Layout { factors: Factors::new(), patterns: Vec::new(), stand_ins: Vec::new(), observed: Vec::new() };
         let (mut stand_in_for, mut offsets, mut end) = (FxHashMap::default(), FxHashMap::default(), 0);
-        for (factor, scope) in scoped {
-            let (scope, site) = (scope.as_deref().unwrap_or_default(), network.site(factor.site()));
-            let observed = is_data(fields, network, *factor);
+        for Scoped { factor, restated, is_data, scope } in scoped {
+            let (scope, observed) = (scope.as_deref().unwrap_or_default(), *is_data);
+            let site = restated.as_deref().cloned().unwrap_or_else(|| network.site(factor.site()));
             let (graph, mut stand_ins) = (&mut network.graph, SmallVec::new());
             substitution.clear();
             for (position, variable) in scope.iter().map(|&place| variables[place as usize]).enumerate() {

@@ -1,0 +1,105 @@
+//! Unknowns that only data depend on, each of which can be taken out with those data alone.
+
+use polya_graph::{Graph, Law, Network, Scopes, Site, SiteId, Term, UnknownId};
+use polya_infer::Kernel;
+
+use crate::planner::{Factor, Planner, Removal, Role};
+
+const WIDEST_SCOPE: usize = 8;
+
+/// Makes the kernel that draws them again.
+type Recovery = Box<dyn Fn(&Graph) -> Box<dyn Kernel> + Send + Sync>;
+
+#[derive(Default)]
+pub struct Leaves {
+    unknowns: Vec<UnknownId>,
+    children: Vec<Vec<SiteId>>,
+    marginals: Vec<Term>,
+}
+
+struct Removed {
+    leaves: Leaves,
+    recovery: Recovery,
+}
+
+/// The open scalar unknowns whose prior `is_wanted`, in order.
+pub fn with_prior(planner: &Planner, is_wanted: impl Fn(&Site) -> bool) -> Vec<UnknownId> {
+    let is_open = |&id: &UnknownId| planner.roles[id as usize] == Role::Open;
+    let wanted = |factor: &Factor| {
+        let &Factor::Site(id) = factor else { return None };
+        let site = planner.network.site(id);
+        let id = planner.network.graph.as_unknown(site.value).filter(is_open)?;
+        (matches!(site.law, Law::Scalar(_)) && is_wanted(&site)).then_some(id)
+    };
+    let mut unknowns: Vec<UnknownId> = planner.factors.iter().filter_map(wanted).collect();
+    unknowns.sort_unstable();
+    unknowns
+}
+
+/// For each of `unknowns`, the sites that depend on it, if they are all data that depend on no other of them.
+pub fn children(planner: &Planner, unknowns: &[UnknownId]) -> Vec<Option<Vec<SiteId>>> {
+    let network = &planner.network;
+    let place = |id: UnknownId| unknowns.binary_search(&id).ok().map(|place| place as u32);
+    let scopes = Scopes::new(&network.graph, WIDEST_SCOPE, place);
+    let (mut children, mut entangling) = (vec![Some(Vec::new()); unknowns.len()], Vec::new());
+    for &factor in &planner.factors {
+        let site = network.site(factor.site());
+        let is_site = matches!(factor, Factor::Site(_));
+        let terms = if is_site { site.inputs().collect() } else { factor.terms(network) };
+        match scopes.union(terms.iter().copied()).as_deref() {
+            Some([]) => {}
+            Some(&[only]) if is_site && site.value.is_constant() && site.bounds.is_none() => {
+                children[only as usize].iter_mut().for_each(|sites| sites.push(factor.site()));
+            }
+            _ => entangling.extend(terms),
+        }
+    }
+    for place in network.graph.unknowns_of(&entangling).into_iter().filter_map(place) {
+        children[place as usize] = None;
+    }
+    children.into_iter().map(|sites| sites.filter(|sites| !sites.is_empty())).collect()
+}
+
+impl Leaves {
+    /// `marginal` is the log probability of the children with the unknown taken out.
+    pub fn push(&mut self, unknown: UnknownId, children: Vec<SiteId>, marginal: Term) {
+        self.unknowns.push(unknown);
+        self.children.push(children);
+        self.marginals.push(marginal);
+    }
+
+    /// Puts the marginals in place of the unknowns and their children, and tells `explain` by what method and why.
+    pub fn remove(self, planner: &mut Planner, rule: &'static str, method: &str, reason: &str, recovery: Recovery) {
+        if self.unknowns.is_empty() {
+            return;
+        }
+        let mut is_replaced = vec![false; planner.network.site_count()];
+        let priors = self.unknowns.iter().map(|&id| planner.network.unknowns()[id as usize].site);
+        priors.chain(self.children.iter().flatten().copied()).for_each(|site| is_replaced[site as usize] = true);
+        planner.factors.retain(|factor| !is_replaced[factor.site() as usize]);
+        let marginals = self.marginals.iter().zip(&self.children);
+        planner.factors.extend(marginals.map(|(&marginal, children)| Factor::Term(marginal, children[0])));
+        planner.claim(rule, &self.unknowns, Role::Removed, method, reason);
+        planner.removals.push(Box::new(Removed { leaves: self, recovery }));
+    }
+}
+
+impl Removal for Removed {
+    fn unknowns(&self) -> &[UnknownId] {
+        &self.leaves.unknowns
+    }
+
+    fn recovery(&self, network: &mut Network) -> Box<dyn Kernel> {
+        (self.recovery)(&network.graph)
+    }
+
+    /// Data that share an unknown keep a likelihood each, given that unknown, so that models can be compared by them.
+    fn likelihoods(&self, _: &mut Network) -> Vec<(Vec<SiteId>, Term)> {
+        let Leaves { children, marginals, .. } = &self.leaves;
+        children.iter().cloned().zip(marginals.iter().copied()).filter(|group| group.0.len() == 1).collect()
+    }
+
+    fn merged_sites(&self) -> &[Vec<SiteId>] {
+        &self.leaves.children
+    }
+}
