@@ -17,6 +17,14 @@ pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
+/// The paths in a folder of the repository, from its root and in order.
+pub fn names_in(folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(in_repository(folder)).unwrap();
+    let mut paths: Vec<_> = entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display())).collect();
+    paths.sort_unstable();
+    paths
+}
+
 pub struct Desk(tempfile::TempDir);
 
 /// A process that has ended. `status` is `None` if a signal ended it.
@@ -52,6 +60,15 @@ impl Desk {
                 }
                 Err(_) => desk.write(&name, fs::read(root.join(&name)).unwrap()),
             }
+        }
+        desk
+    }
+
+    /// A new folder with an example's files, and none of the runs that a reader may have stored beside them.
+    pub fn example(name: &str) -> Desk {
+        let desk = Desk::with(&[]);
+        for path in names_in(&format!("examples/{name}")).iter().filter(|path| in_repository(path).is_file()) {
+            desk.write(path.rsplit('/').next().unwrap(), fs::read(in_repository(path)).unwrap());
         }
         desk
     }

@@ -3,13 +3,12 @@
 mod church;
 mod comparing;
 mod desk;
-mod latent_examples;
-mod normal_examples;
+mod examples;
+mod manual;
 mod optimizing;
+mod pages;
 mod predicting;
 mod resuming;
 mod running;
 mod stored;
 mod terminal;
-mod text_and_series;
-mod tutorial;

@@ -1,10 +1,8 @@
 //! `polya optimize`, and fields as a user meets them.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, in_repository};
+use crate::desk::{Desk, assert_says};
 
 fn at<'a>(document: &'a Value, name: &str) -> &'a Value {
     let found = document["optimum"].as_array().unwrap().iter().find(|row| row["name"] == name || row["label"] == name);
@@ -13,20 +11,6 @@ fn at<'a>(document: &'a Value, name: &str) -> &'a Value {
 
 fn value(document: &Value, name: &str) -> f64 {
     at(document, name)["value"].as_f64().unwrap()
-}
-
-/// Runs the commands of an example's page among its files, and gives what each prints under `--json`.
-fn example(name: &str) -> (Desk, Vec<Value>) {
-    let desk = Desk::with(&[]);
-    for entry in fs::read_dir(in_repository("examples").join(name)).unwrap().map(Result::unwrap) {
-        if entry.path().is_file() {
-            desk.write(entry.file_name().to_str().unwrap(), fs::read(entry.path()).unwrap());
-        }
-    }
-    let page = desk.read("README.md");
-    let commands = page.split("```sh\npolya ").skip(1).map(|block| block.lines().next().unwrap());
-    let documents = commands.map(|line| desk.json(line)).collect();
-    (desk, documents)
 }
 
 #[test]
@@ -75,9 +59,10 @@ fn faults_in_a_field_are_located() {
 
 #[test]
 fn the_tagger_tags_sentences_that_it_has_not_seen() {
-    let (desk, documents) = example("tagger");
-    assert!(value(&documents[0], "accuracy") > 0.9);
-    let tags: Vec<&Value> = (327..=331).map(|t| &at(&documents[0], &format!("tag[{t}]"))["text"]).collect();
+    let desk = Desk::example("tagger");
+    let found = desk.json("optimize tagger.bug --data words.csv --monitor accuracy,tag[327:331] --starts 1 --seed 1");
+    assert!(value(&found, "accuracy") > 0.9);
+    let tags: Vec<&Value> = (327..=331).map(|t| &at(&found, &format!("tag[{t}]"))["text"]).collect();
     assert_eq!(json!(tags), json!(["PRON", "AUX", "VERB", "DET", "NOUN"]));
     desk.write("words.csv", desk.read("words.csv").replace("61,we,,PRON", "61,we,,AAA"));
     assert_says(&desk.ok("check tagger.bug --data words.csv").err, "stand for different labels");
@@ -85,7 +70,15 @@ fn the_tagger_tags_sentences_that_it_has_not_seen() {
 
 #[test]
 fn a_wide_field_is_always_labelled_approximate() {
-    let (desk, documents) = example("ising");
+    let desk = Desk::example("ising");
+    let denoise = "denoise.bug --data noisy=noisy.csv --data clean=clean.csv --set pull=1.5 --set flip=0.1";
+    let learn = "learn.bug --data pixel=clean.csv";
+    let documents = [
+        format!("optimize {denoise} --monitor wrong"),
+        format!("run {denoise} --monitor wrong --chains 1 --draws 10"),
+        format!("optimize {learn} --pseudo-likelihood"),
+    ]
+    .map(|line| desk.json(&format!("{line} --seed 1")));
     assert!(value(&documents[0], "wrong") < 0.03);
     // The exact top, by a minimum cut.
     assert!((3863.207 - 2.0..3863.207).contains(&documents[0]["log_density"].as_f64().unwrap()));
@@ -94,7 +87,6 @@ fn a_wide_field_is_always_labelled_approximate() {
     assert_eq!(documents[2]["approximations"], json!(["pseudo-likelihood"]));
     assert!((value(&documents[2], "pull") - 2.03).abs() < 0.005);
 
-    let learn = "learn.bug --data pixel=clean.csv";
     ["run", "optimize"].iter().for_each(|verb| desk.fails(&format!("{verb} {learn}"), 1, "--pseudo-likelihood"));
     desk.ok(&format!("run {learn} --pseudo-likelihood --draws 100 --out fit"));
     for line in ["resume fit --draws 200", "summary fit"] {
