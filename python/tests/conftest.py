@@ -1,6 +1,9 @@
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client, LocalCluster
 
 import polya
 
@@ -28,3 +31,10 @@ def model(frame: pd.DataFrame) -> polya.Model:
 @pytest.fixture(scope="session")
 def fit(model: polya.Model) -> polya.Fit:
     return model.sample(seed=1)
+
+
+@pytest.fixture(scope="module")
+def client() -> Iterator[Client]:
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with cluster, Client(cluster) as client:
+        yield client

@@ -1,23 +1,15 @@
 import os
 import signal
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 import polya
 
 COIN = "model { p ~ dbeta(1, 1)  k ~ dbin(p, 10) }"
-
-
-@pytest.fixture(scope="module")
-def client() -> Iterator[Client]:
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
-    with cluster, Client(cluster) as client:
-        yield client
 
 
 def test_chains_are_those_of_a_local_run(client: Client, model: polya.Model, tmp_path: Path) -> None:
