@@ -36,7 +36,7 @@ impl SiteValues {
     }
 
     fn open_interval(&self, family: Family) -> Option<(f64, f64)> {
-        self.bounds.map(|(lower, upper)| (if family.is_discrete() { lower.ceil() - 1.0 } else { lower }, upper))
+        self.bounds.map(|(lower, upper)| (family.just_below(lower), upper))
     }
 
     /// Replaces `value` by a draw; NaN if there is none.

@@ -24,6 +24,11 @@ pub enum Domain {
 }
 
 const MOST_STEPS_OUT: u32 = 12;
+/// Slices in lockstep all wait for the slowest, so this many counts mostly take Metropolis steps, which never wait.
+const FEWEST_WALKERS: usize = 8;
+/// The share of their updates that do. The slices that remain cope with any scale.
+const WALK_SHARE: f64 = 0.9;
+const WALK_STEPS: usize = 2;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Phase {
@@ -100,6 +105,11 @@ impl Lockstep {
         for first in (0..count).step_by(turn) {
             match self.domains[first] {
                 Domain::Finite { .. } => self.enumerate(first..first + turn, rng),
+                Domain::Counts { .. }
+                    if turn >= FEWEST_WALKERS && !self.adapting && draw::uniform(rng) < WALK_SHARE =>
+                {
+                    self.walk(rng)
+                }
                 _ => self.slice(first..first + turn, rng),
             }
         }
@@ -149,6 +159,25 @@ impl Lockstep {
             let is_stuck = largest == f64::NEG_INFINITY;
             self.values[i] =
                 if is_stuck { self.searches[i].start } else { lower + draw::categorical(&row[..count], rng) as f64 };
+        }
+    }
+
+    /// Random-walk steps of every count, as long as its slices were wide. None may be coupled.
+    fn walk(&mut self, rng: &mut Rng) {
+        let count = self.values.len();
+        self.evaluate(0..count);
+        for _ in 0..WALK_STEPS {
+            for i in 0..count {
+                let (start, jump) = (self.values[i], (1.4 * draw::uniform(rng) - 0.7) * self.widths[i]);
+                (self.searches[i].start, self.searches[i].level) = (start, self.densities[i]);
+                self.values[i] = self.value_at(i, start + jump.trunc() + jump.signum()).unwrap_or(start);
+            }
+            self.evaluate(0..count);
+            for (i, Search { start, level, .. }) in self.searches.iter().enumerate() {
+                if self.densities[i] < *level && self.densities[i] < level - draw::exponential(rng) {
+                    (self.values[i], self.densities[i]) = (*start, *level);
+                }
+            }
         }
     }
 

@@ -22,6 +22,8 @@ fn can_be_infinite(graph: &Graph, end: Term) -> bool {
 pub struct Coordinates {
     /// Every coordinate. An unknown that ranges over the whole line is its own.
     pub ids: Vec<UnknownId>,
+    /// The site of each.
+    pub sites: Vec<SiteId>,
     /// Logs of the parts of the Jacobian, each with its site.
     pub log_jacobians: Vec<(Term, SiteId)>,
     /// Writes the unknowns in coordinates.
@@ -48,8 +50,15 @@ impl Coordinates {
     ) -> Coordinates {
         let (ids, log_jacobians, natural, inverse) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let substitution = Substitution::new(planner.marks(unknowns));
-        let mut chart =
-            Coordinates { ids, log_jacobians, substitution, natural, inverse, inside: FxHashSet::default() };
+        let mut chart = Coordinates {
+            ids,
+            sites: Vec::new(),
+            log_jacobians,
+            substitution,
+            natural,
+            inverse,
+            inside: FxHashSet::default(),
+        };
         let mut is_factor = vec![false; planner.network.site_count()];
         for factor in &planner.factors {
             is_factor[factor.site() as usize] |= matches!(factor, Factor::Site(_));
@@ -78,6 +87,7 @@ impl Coordinates {
                     }
                 }
             }
+            chart.sites.resize(chart.ids.len(), id);
         }
         chart
     }
@@ -275,17 +285,6 @@ impl Coordinates {
         factors.iter().for_each(|&factor| self.add(&mut density, network, factor));
         self.log_jacobians.iter().filter(|_| jacobian).for_each(|part| density.add(1.0, part.0));
         density.take(&mut network.graph)
-    }
-
-    /// The site that a coordinate belongs to.
-    pub fn site(&self, network: &Network, coordinate: UnknownId) -> SiteId {
-        // The model's other unknowns in a coordinate's formula are the site's parents, so they came earlier.
-        let is_of_model = |&id: &UnknownId| (id as usize) < network.unknowns().len();
-        let own = match self.inverse.binary_search_by_key(&coordinate, |entry| entry.0) {
-            Ok(at) => network.graph.unknowns_of(&[self.inverse[at].1]).into_iter().rfind(is_of_model).unwrap_or(0),
-            Err(_) => coordinate,
-        };
-        network.unknowns()[own as usize].site
     }
 
     pub fn chart(&self, network: &Network) -> Chart {

@@ -85,7 +85,7 @@ impl Climber {
     }
 
     pub fn origin(&self, network: &Network, coordinate: usize) -> Origin {
-        network.site(self.coordinates.site(network, self.coordinates.ids[coordinate])).origin
+        network.site(self.coordinates.sites[coordinate]).origin
     }
 
     /// Writes a position into the state, as coordinates and as the model's unknowns.

@@ -3,7 +3,7 @@
 //! Non-centring them would make every value depend on all the earlier steps. Their spread gets a second move instead,
 //! which stretches the steps with it (Yu and Meng's interweaving), so it mixes whether the data say much or little.
 
-use polya_graph::{Law, Term, UnknownId};
+use polya_graph::{Law, SiteId, Term, UnknownId};
 use polya_infer::{Centring, Domain, SingleSite};
 
 use super::Rule;
@@ -70,8 +70,9 @@ pub fn apply(
         Coordinates::with(planner, &moved, |chart, network, site| effects.offer(chart, network, site));
     let network = &mut planner.network;
     let total = coordinates.log_density(network, &factors, true);
-    let of_spread = |&&id: &&UnknownId| spreads.contains(&network.unknowns_of(coordinates.site(network, id)).start);
-    let domains: Vec<_> = coordinates.ids.iter().filter(of_spread).map(|&id| (id, Domain::Real)).collect();
+    let of_spread = |&(_, &site): &(&UnknownId, &SiteId)| spreads.contains(&network.unknowns_of(site).start);
+    let domains: Vec<_> =
+        coordinates.ids.iter().zip(&coordinates.sites).filter(of_spread).map(|(&id, _)| (id, Domain::Real)).collect();
     let kernel = SingleSite {
         chart: Some(coordinates.chart(network)),
         colours: colours(&mut network.graph, &domains, &[total]),

@@ -36,8 +36,8 @@ pub fn with_prior(planner: &Planner, is_wanted: impl Fn(&Site) -> bool) -> Vec<U
     unknowns
 }
 
-/// For each of `unknowns`, the sites that depend on it, if they are all data that depend on no other of them.
-pub fn children(planner: &Planner, unknowns: &[UnknownId]) -> Vec<Option<Vec<SiteId>>> {
+/// For each of `unknowns`, the factors that depend on it, if they are all data, exact or censored, that depend on no other of them.
+pub fn children(planner: &Planner, unknowns: &[UnknownId]) -> Vec<Option<Vec<Factor>>> {
     let network = &planner.network;
     let place = |id: UnknownId| unknowns.binary_search(&id).ok().map(|place| place as u32);
     let scopes = Scopes::new(&network.graph, WIDEST_SCOPE, place);
@@ -45,26 +45,26 @@ pub fn children(planner: &Planner, unknowns: &[UnknownId]) -> Vec<Option<Vec<Sit
     for &factor in &planner.factors {
         let site = network.site(factor.site());
         let is_site = matches!(factor, Factor::Site(_));
+        let is_censored = site.law == Law::Within || site.bounds.is_some_and(|bounds| bounds.censors);
+        let is_data = if is_site { site.value.is_constant() && site.bounds.is_none() } else { is_censored };
         let terms = if is_site { site.inputs().collect() } else { factor.terms(network) };
         match scopes.union(terms.iter().copied()).as_deref() {
             Some([]) => {}
-            Some(&[only]) if is_site && site.value.is_constant() && site.bounds.is_none() => {
-                children[only as usize].iter_mut().for_each(|sites| sites.push(factor.site()));
-            }
+            Some(&[only]) if is_data => children[only as usize].iter_mut().for_each(|found| found.push(factor)),
             _ => entangling.extend(terms),
         }
     }
     for place in network.graph.unknowns_of(&entangling).into_iter().filter_map(place) {
         children[place as usize] = None;
     }
-    children.into_iter().map(|sites| sites.filter(|sites| !sites.is_empty())).collect()
+    children.into_iter().map(|found| found.filter(|found| !found.is_empty())).collect()
 }
 
 impl Leaves {
     /// `marginal` is the log probability of the children with the unknown taken out.
-    pub fn push(&mut self, unknown: UnknownId, children: Vec<SiteId>, marginal: Term) {
+    pub fn push(&mut self, unknown: UnknownId, children: &[Factor], marginal: Term) {
         self.unknowns.push(unknown);
-        self.children.push(children);
+        self.children.push(children.iter().map(|child| child.site()).collect());
         self.marginals.push(marginal);
     }
 

@@ -37,7 +37,7 @@ pub fn apply(planner: &mut Planner) {
     for (id, children) in unknowns.into_iter().zip(children) {
         let Some(children) = children else { continue };
         let prior = network.site(network.unknowns()[id as usize].site);
-        let data: Vec<Site> = children.iter().map(|&child| network.site(child)).collect();
+        let data: Vec<Site> = children.iter().map(|&child| network.site(child.site())).collect();
         let graph = &mut network.graph;
         let Some(Sightings { greatest, others, log_missed }) = sightings(graph, &marks, prior.value, &data) else {
             continue;
@@ -59,7 +59,7 @@ pub fn apply(planner: &mut Planner) {
         if !is_one {
             density.add(1.0, graph.call(*operation, &[x])[0]);
         }
-        leaves.push(id, children, density.take(graph));
+        leaves.push(id, &children, density.take(graph));
         counts.push(ThinnedCount { id, greatest_seen: greatest.value(), sum: sum.clone() });
         unseen.push(x);
     }
@@ -75,7 +75,7 @@ fn sightings(graph: &mut Graph, marks: &Marks, count: Term, data: &[Site]) -> Op
     let (mut seen, mut log_missed) = (Vec::new(), Sum::default());
     for site in data {
         let (Law::Scalar(Family::Binomial), &[chance, size]) = (site.law, &site.parameters[..]) else { return None };
-        (size == count && !marks.has(chance)).then_some(())?;
+        (size == count && site.value.is_constant() && !marks.has(chance)).then_some(())?;
         seen.push(site.value.value());
         log_missed.add(1.0, graph.log_complement(chance));
     }

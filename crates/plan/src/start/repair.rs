@@ -3,7 +3,7 @@
 //! It picks a factor that is zero, changes one of the unknowns behind it, and keeps the change unless more factors
 //! become zero than before.
 
-use polya_dist::{Rng, draw};
+use polya_dist::{Family, Rng, draw};
 use polya_graph::{Law, Term, UnknownId};
 use rustc_hash::FxHashSet;
 
@@ -142,6 +142,9 @@ impl Point<'_> {
         let proposal = match site.law {
             Law::Sum if broken == Factor::Site(broken.site()) => {
                 value + site.value.value() - (0..site.parameters.len()).map(of).sum::<f64>()
+            }
+            Law::Scalar(Family::Binomial) if unknown.discrete && site.observed && attempts <= DISCRETE_ATTEMPTS => {
+                value + (site.value.value() - of(1)).max(1.0)
             }
             Law::Within if site.parameters[0] == own.value && of(1).is_finite() && of(2).is_finite() => {
                 of(1) + (of(2) - of(1)) * draw::uniform(rng)

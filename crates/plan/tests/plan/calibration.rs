@@ -128,6 +128,20 @@ cases! {
         unknown: "mean,p,n[1],z[2]",
         ..PLAIN
     },
+    walking_counts: Case {
+        model: "model { r ~ dunif(0.1, 0.5) mean ~ dgamma(6, 2)
+            for (i in 1:8) { n[i] ~ dpois(mean) y[i] ~ dbin(1 - pow(1 - r, n[i]), 5) } }",
+        unknown: "r,mean,n[1],n[8]",
+        ..PLAIN
+    },
+    frailties: Case {
+        rules: &["integrate"],
+        model: "model { a ~ dgamma(8, 2) k ~ dgamma(6, 4) for (g in 1:3) { w[g] ~ dgamma(a, a)
+            y[g] ~ dweib(k, exp(0.3 + log(w[g]))) y[3 + g] ~ dnorm(k, 2 * w[g])
+            t[g] ~ dweib(k, w[g]) y[6 + g] ~ dinterval(t[g], 0.4) } }",
+        unknown: "a,k,w[1],t[2]",
+        ..PLAIN
+    },
     summarised_histories: Case {
         rules: &["eliminate"],
         model: "model { stay ~ dbeta(3, 2) enter ~ dbeta(2, 4) z[1] ~ dbern(enter)

@@ -58,3 +58,45 @@ fn huge_ranges_lose_no_digits_and_give_near_starts() {
     let far_wall = "model { x ~ dunif(-2e7, 2e7)  y ~ dbern(0.5 + x / 4e7) }";
     fit(far_wall, "y <- 1", "x", &[], 4000).assert_mean("x", 2e7 / 3.0);
 }
+
+#[test]
+fn a_probability_of_exactly_zero_or_one_holds_an_unknown_count() {
+    for without in [&[][..], &["thinning"], &["all"]] {
+        fit("model { n ~ dpois(10)  y ~ dbin(1, n) }", "y <- 3", "n", without, 200).assert_mean("n", 3.0);
+        let counts =
+            fit("model { x[1:3] ~ dmulti(c(0.5, 0, 0.5), 2)  y ~ dbern(x[1] / 2) }", "y <- 1", "x", without, 3000);
+        counts.assert_mean("x[1]", 1.5);
+        counts.assert_mean("x[2]", 0.0);
+        let forced = "model { for (j in 1:2) { on[j] ~ dbern(chance[j])  b[j] ~ dnorm(0, 1) }
+          for (i in 1:3) { y[i] ~ dnorm(on[1] * b[1] + on[2] * b[2] * (i - 2), 1) } }";
+        let forced = fit(forced, "y <- c(1, 0, 3); chance <- c(1, 0.5)", "on[1],b[1]", without, 3000);
+        forced.assert_mean("on[1]", 1.0);
+        forced.assert_mean("b[1]", 1.0);
+    }
+}
+
+#[test]
+fn a_limit_that_differs_in_its_eighth_digit_still_holds() {
+    let model =
+        "model { z ~ dcat(c(1, 1))  x ~ dunif(2459000 + (z - 1) / 8, 2459000.25)  y ~ dbern(4 * (x - 2459000)) }";
+    // The datum has probability 1/2 over the whole range, and 3/4 over its upper half.
+    fit(model, "y <- 1", "z", &[], 6000).assert_mean("z", 1.6);
+}
+
+#[test]
+fn each_output_of_a_ranking_makes_its_own_choice() {
+    let model = "model { x[1] ~ dnorm(-9, 1)  x[2] ~ dnorm(9, 1)  r <- rank(x[])  a ~ dnorm(0, 1)  b ~ dnorm(0, 1)
+      for (k in 1:2) { y[k] ~ dnorm(ifelse(r[k] == 1, a, b), 1) } }";
+    let fit = fit(model, "y <- c(-3, 3)", "a,b", &[], 2000);
+    fit.assert_mean("a", -1.5);
+    fit.assert_mean("b", 1.5);
+}
+
+#[test]
+fn a_count_may_be_zero_because_its_mean_is() {
+    // Where z is 0, so is n. Otherwise the datum has probability exp(-1).
+    let model = "model { z ~ dbern(0.5)  n ~ dpois(2 * z)  y ~ dbin(0.5, n) }";
+    for without in [&[][..], &["thinning"], &["thinning", "sum-out"]] {
+        fit(model, "y <- 0", "z", without, 6000).assert_mean("z", 1.0 / (1.0 + 1f64.exp()));
+    }
+}

@@ -100,3 +100,12 @@ fn vectors_of_effects_are_non_centred() {
     assert_same_without("noncentre", groups, &format!("{scale} y <- matrix(c(0, 9, 4, 5), 2)"), "P,m[1],x", 2000);
     assert_invariant(places, "", "s,reach,x", &["y"], &[], 200);
 }
+
+#[test]
+fn gamma_frailties_of_censored_times_are_integrated_out() {
+    let model = "model { shape ~ dgamma(6, 2)  k ~ dgamma(6, 4)  b ~ dnorm(0, 1)
+      for (g in 1:3) { w[g] ~ dgamma(shape, shape)  for (j in 1:2) {
+        t[g, j] ~ dweib(k, exp(b + log(w[g])))  late[g, j] ~ dinterval(t[g, j], 2) } } }";
+    let data = "t <- matrix(c(0.2, 1.5, NA, 0.4, NA, NA), 3); late <- matrix(c(0, 0, 1, 0, 1, 1), 3)";
+    assert_same_without("integrate", model, data, "shape,k,b,w", 3000);
+}

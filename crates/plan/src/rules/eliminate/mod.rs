@@ -141,6 +141,8 @@ fn choose(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped], tabl
         None
     } else if !planner.allows(SUM_OUT.name) {
         Some("their joint distribution given the rest is exact and cheap")
+    } else if is_selection(variables, scoped) {
+        Some("many data depend on several of them at once, so summing them out would multiply the cost of a gradient")
     } else {
         (is_dear && super::gibbs::covers_all(planner))
             .then_some("given them every other unknown has an exact update, which costs less than summing them out")
@@ -166,6 +168,12 @@ fn choose(planner: &mut Planner, variables: &[Variable], scoped: &[Scoped], tabl
         _ => "each has few values and few neighbours, so the sum over all of them is cheap",
     };
     planner.claim(RULE.name, &ids(variables), Role::Removed, "summed out, and drawn exactly when monitored", reason);
+}
+
+/// Whether a few variables are read together by many factors, as the indicators of a regression are.
+fn is_selection(variables: &[Variable], scoped: &[Scoped]) -> bool {
+    let is_wide = |entry: &&Scoped| entry.scope.as_ref().is_some_and(|scope| scope.len() >= 4);
+    scoped.iter().filter(is_wide).count() >= 4 * variables.len()
 }
 
 /// Halves the variables until each part can be eliminated given the others.

@@ -11,6 +11,8 @@ use crate::planner::{Factor, Planner};
 
 /// No factor's table has more entries than this.
 pub const LARGEST_FACTOR: usize = 65_536;
+/// Tables that are filled together, so that what they share is rewritten once for each value.
+const FILLED_TOGETHER: usize = 512;
 const WIDEST_SCOPE: usize = 16;
 
 /// An unknown with few values.
@@ -94,11 +96,15 @@ impl Layout {
         let mut layout =
             Layout { factors: Factors::new(), patterns: Vec::new(), stand_ins: Vec::new(), observed: Vec::new() };
         let (mut stand_in_for, mut offsets, mut end) = (FxHashMap::default(), FxHashMap::default(), 0);
+        let mut last_scope = &[][..];
         for Scoped { factor, restated, is_data, scope } in scoped {
             let (scope, observed) = (scope.as_deref().unwrap_or_default(), *is_data);
             let site = restated.as_deref().cloned().unwrap_or_else(|| network.site(factor.site()));
             let (graph, mut stand_ins) = (&mut network.graph, SmallVec::new());
-            substitution.clear();
+            // Rows that read the same variables may share a long recurrence.
+            if std::mem::replace(&mut last_scope, scope) != scope {
+                substitution.clear();
+            }
             for (position, variable) in scope.iter().map(|&place| variables[place as usize]).enumerate() {
                 let stand_in =
                     *stand_in_for.entry((position, Term::from(variable.least), variable.count)).or_insert_with(|| {
@@ -142,22 +148,27 @@ impl Layout {
     pub fn entries(&self, graph: &mut Graph) -> Vec<Term> {
         let mut substitution = Substitution::new(Marks::new(graph, self.stand_ins.iter().copied()));
         let mut entries = Vec::new();
-        for (pattern, site, variables) in &self.patterns {
-            for mut rest in 0..variables.iter().map(|variable| variable.count).product() {
+        let runs = self.patterns.chunk_by(|a, b| a.0.stand_ins == b.0.stand_ins);
+        for alike in runs.flat_map(|run| run.chunks(FILLED_TOGETHER)) {
+            let (start, (first, _, variables)) = (entries.len(), &alike[0]);
+            let size: usize = variables.iter().map(|variable| variable.count as usize).product();
+            entries.resize(start + size * alike.len(), Term::NEG_INFINITY);
+            for cell in 0..size {
                 substitution.clear();
-                for (&stand_in, variable) in pattern.stand_ins.iter().zip(variables) {
+                let mut rest = cell as u32;
+                for (&stand_in, variable) in first.stand_ins.iter().zip(variables) {
                     substitution.set(stand_in, (variable.least + f64::from(rest % variable.count)).into());
                     rest /= variable.count;
                 }
-                let entry = match site {
-                    Some(site) => substitution.apply_to_site(graph, site).log_density(graph),
-                    None => substitution.apply(graph, pattern.terms[0]),
-                };
-                entries.push(if entry.as_constant().is_some_and(|log| !log.is_finite()) {
-                    Term::NEG_INFINITY
-                } else {
-                    entry
-                });
+                for ((pattern, site, _), table) in alike.iter().zip(entries[start..].chunks_exact_mut(size)) {
+                    let entry = match site {
+                        Some(site) => substitution.apply_to_site(graph, site).log_density(graph),
+                        None => substitution.apply(graph, pattern.terms[0]),
+                    };
+                    if entry.as_constant().is_none_or(f64::is_finite) {
+                        table[cell] = entry;
+                    }
+                }
             }
         }
         entries

@@ -1,0 +1,106 @@
+//! A beta or gamma effect that only data depend on is integrated out, and drawn from its posterior when monitored.
+//!
+//! What is left, such as a beta-binomial or a t, has no funnel between the effects and their spread. At any
+//! value `x`, `p(data) = p(x) p(data | x) / p(x | data)`, so the marginal needs no formula of its own.
+
+mod rates;
+
+use polya_dist::Family;
+use polya_graph::{Binary, Bounds, Density, Graph, LARGEST_SHAPE, Law, Marks, Network, Site, Substitution, Sum, Term};
+use polya_infer::{Forward, Kernel};
+
+use self::rates::Rate;
+use super::Rule;
+use super::leaves::{Leaves, children, with_prior};
+use crate::planner::{Factor, Planner};
+
+pub const RULE: Rule =
+    Rule { name: "integrate", summary: "integrates out beta and gamma effects that only data depend on" };
+
+pub fn apply(planner: &mut Planner) {
+    let effects = with_prior(planner, is_effect);
+    if effects.is_empty() || !planner.allows(RULE.name) {
+        return;
+    }
+    let (children, mut marks) = (children(planner, &effects), planner.marks(&effects));
+    let mut substitution = Substitution::new(marks.clone());
+    let (network, mut leaves, mut posteriors) = (&mut planner.network, Leaves::default(), Vec::new());
+    for (id, children) in effects.into_iter().zip(children) {
+        let Some(children) = children else { continue };
+        let unknown = network.unknowns()[id as usize];
+        let prior = network.site(unknown.site);
+        let Some(gains) = gains(network, &mut marks, &prior, &children) else { continue };
+        let anywhere = (0.5 * (unknown.lower + unknown.upper)).min(unknown.lower + 1.0);
+        substitution.clear();
+        substitution.set(prior.value, anywhere.into());
+        let mut density = Density::default();
+        children.iter().for_each(|child| child.add_rewritten(&mut density, network, &mut substitution));
+        let graph = &mut network.graph;
+        let tame = Site { value: anywhere.into(), ..tamed(graph, &prior) };
+        density.add_site(graph, &tame);
+        density.add(-1.0, updated(graph, &tame, gains).log_density(graph));
+        leaves.push(id, &children, density.take(graph));
+        posteriors.push(updated(graph, &prior, gains));
+    }
+    let recovery = move |graph: &Graph| -> Box<dyn Kernel> { Box::new(Forward::new(graph, &posteriors)) };
+    let reason = "only data depend on them, and their prior is conjugate to those";
+    leaves.remove(planner, RULE.name, "integrated out, and drawn when monitored", reason, Box::new(recovery));
+}
+
+/// Whether a prior is beta or gamma, with parameters that are unknown too.
+fn is_effect(prior: &Site) -> bool {
+    matches!(prior.law, Law::Scalar(Family::Beta | Family::Gamma))
+        && prior.bounds.is_none_or(|ends| ends.lower.is_constant() && ends.upper.is_constant())
+        && prior.parameters.iter().any(|parameter| !parameter.is_constant())
+}
+
+/// The prior with the same mean and a shape of at most [`LARGEST_SHAPE`], which data cannot tell from it.
+fn tamed(graph: &mut Graph, prior: &Site) -> Site {
+    let (first, second) = (prior.parameters[0], prior.parameters[1]);
+    let shape = if prior.law == Law::Scalar(Family::Beta) { graph.binary(Binary::Min, first, second) } else { first };
+    if graph.facts(shape).upper <= LARGEST_SHAPE {
+        return prior.clone();
+    }
+    let ratio = graph.div(LARGEST_SHAPE.into(), shape);
+    let ratio = graph.binary(Binary::Min, ratio, Term::ONE);
+    Site { parameters: [first, second].into_iter().map(|old| graph.mul(ratio, old)).collect(), ..*prior }
+}
+
+/// The effect's distribution given children that add `gains` to its parameters.
+fn updated(graph: &mut Graph, prior: &Site, gains: [Term; 2]) -> Site {
+    let parameters = prior.parameters.iter().zip(gains).map(|(&old, gain)| graph.add(old, gain)).collect();
+    Site { parameters, bounds: prior.bounds.map(|bounds| Bounds { censors: false, ..bounds }), ..*prior }
+}
+
+/// What the children add to the prior's two parameters, if it is conjugate to them.
+fn gains(network: &mut Network, marks: &mut Marks, prior: &Site, children: &[Factor]) -> Option<[Term; 2]> {
+    let (effect, mut sums) = (prior.value, [Sum::default(), Sum::default()]);
+    for &child in children {
+        let site = network.site(child.site());
+        let gains = if prior.law == Law::Scalar(Family::Beta) {
+            beta_gains(&mut network.graph, marks, effect, &site)?
+        } else {
+            // With a known shape there is no funnel, and a precision that is left in keeps normal blocks exact.
+            let is_count_or_wait = matches!(site.law, Law::Scalar(Family::Poisson | Family::Exponential));
+            (is_count_or_wait || !prior.parameters[0].is_constant()).then_some(())?;
+            let mut density = Density::default();
+            child.add_to(&mut density, network);
+            let log_density = density.take(&mut network.graph);
+            Rate { graph: &mut network.graph, marks, effect }.gains(log_density, 0)?
+        };
+        sums.iter_mut().zip(gains).for_each(|(sum, gain)| sum.add(1.0, gain));
+    }
+    Some(sums.map(|mut sum| sum.take(&mut network.graph)))
+}
+
+fn beta_gains(graph: &mut Graph, marks: &Marks, effect: Term, child: &Site) -> Option<[Term; 2]> {
+    let (Law::Scalar(family), Some(y)) = (child.law, child.value.is_constant().then_some(child.value)) else {
+        return None;
+    };
+    match (family, &child.parameters[..]) {
+        (Family::Bernoulli, &[p]) if p == effect => Some([y, graph.complement(y)]),
+        (Family::Binomial, &[p, size]) if p == effect && !marks.has(size) => Some([y, graph.sub(size, y)]),
+        (Family::NegativeBinomial, &[p, size]) if p == effect && !marks.has(size) => Some([size, y]),
+        _ => None,
+    }
+}
