@@ -159,7 +159,7 @@ impl Graph {
         self.binary(Binary::Max, a, b)
     }
 
-    pub fn is_indicator(&self, term: Term) -> bool {
+    fn is_indicator(&self, term: Term) -> bool {
         let facts = self.facts(term);
         facts.whole && facts.lower >= 0.0 && facts.upper <= 1.0
     }

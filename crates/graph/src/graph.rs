@@ -122,7 +122,7 @@ impl Graph {
     }
 
     /// Visits each node that `roots` are computed from, themselves included, before its operands.
-    pub fn visit_users_first(&self, roots: impl IntoIterator<Item = Term>, mut visit: impl FnMut(Term)) {
+    pub(crate) fn visit_users_first(&self, roots: impl IntoIterator<Item = Term>, mut visit: impl FnMut(Term)) {
         let (mut wanted, mut end) = (vec![0u64; self.node_count().div_ceil(64)], 0);
         for node in roots.into_iter().filter_map(Term::node) {
             wanted[node / 64] |= 1 << (node % 64);

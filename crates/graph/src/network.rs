@@ -3,7 +3,7 @@
 use polya_dist::{ArrayFamily, Family};
 use smallvec::SmallVec;
 
-use crate::{Facts, Graph, Op, Term, Unary, UnknownId};
+use crate::{Facts, Graph, Op, Reach, Term, Unary, UnknownId};
 
 pub type SiteId = u32;
 
@@ -68,6 +68,11 @@ impl Site {
             value: change(self.value),
             ..*self
         }
+    }
+
+    /// Whether it says anything of the unknowns that it reads. Censoring bounds do.
+    pub fn is_data(&self) -> bool {
+        self.observed || self.bounds.is_some_and(|bounds| bounds.censors)
     }
 
     /// The parameters and the bounds.
@@ -218,6 +223,16 @@ impl Network {
         let (parameters, ends) = rest.split_at(rest.len() - if censors.is_some() { 2 } else { 0 });
         let bounds = censors.map(|censors| Bounds { lower: ends[0], upper: ends[1], censors });
         Site { law, value, parameters: SmallVec::from_slice(parameters), bounds, observed, origin }
+    }
+
+    /// The site whose value has this unknown.
+    pub fn site_of(&self, id: UnknownId) -> Site {
+        self.site(self.unknowns[id as usize].site)
+    }
+
+    /// Whether `reach` has any unknown of a site.
+    pub fn is_reached(&self, site: SiteId, reach: &Reach) -> bool {
+        self.unknowns_of(site).any(|id| reach.has(self.graph.unknown(id)))
     }
 
     pub fn sites(&self) -> impl DoubleEndedIterator<Item = (SiteId, Site)> + '_ {

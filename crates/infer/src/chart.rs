@@ -14,7 +14,7 @@ pub struct Chart {
     pub to_coordinates: Evaluator,
 }
 
-/// The nearest number that is strictly inside a range, and whose square and reciprocal are not zero.
+/// The nearest number that is strictly inside a range, and whose reciprocal is finite.
 #[inline]
 pub fn inside(value: f64, lower: f64, upper: f64) -> f64 {
     const TINY: f64 = 1e-300;

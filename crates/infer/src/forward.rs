@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use polya_dist::{ArrayFamily, Rng};
-use polya_graph::{Graph, Law, Op, Site, Term, Values};
+use polya_graph::{Graph, Law, Op, Reach, Site, Term, Values};
 
 use crate::{Choice, Kernel, SiteValues, Statistics};
 
@@ -22,28 +22,15 @@ pub struct Forward {
     choice: Choice,
 }
 
-/// Appends the nodes that `roots` need and that are not yet `seen`, operands first.
-pub fn unseen_nodes(graph: &Graph, roots: impl Iterator<Item = Term>, seen: &mut [bool], nodes: &mut Vec<Term>) {
-    let start = nodes.len();
-    let mut is_new = |term: &Term| term.node().is_some_and(|node| !std::mem::replace(&mut seen[node], true));
-    nodes.extend(roots.filter(&mut is_new));
-    let mut next = start;
-    while let Some(&term) = nodes.get(next) {
-        nodes.extend(graph.operands(term).iter().copied().filter(&mut is_new));
-        next += 1;
-    }
-    nodes[start..].sort_unstable();
-}
-
 impl Forward {
     /// The unknowns in each site's value are drawn. Those that the sites read and do not draw come from the state.
     pub fn new(graph: &Graph, sites: &[Site]) -> Forward {
         let mut terms: Vec<Term> = sites.iter().flat_map(Site::terms).collect();
         let graph = graph.extract(&mut terms);
-        let (mut terms, mut seen, mut nodes) = (terms.into_iter(), vec![false; graph.node_count()], Vec::new());
+        let (mut terms, mut reach, mut nodes) = (terms.into_iter(), Reach::new(&graph), Vec::new());
         let schedule = |site: &Site| {
             let site = site.map(|old| terms.next().unwrap_or(old));
-            unseen_nodes(&graph, site.inputs(), &mut seen, &mut nodes);
+            nodes.extend(reach.add(&graph, site.inputs()));
             (nodes.len(), site)
         };
         let sites = sites.iter().map(schedule).collect();

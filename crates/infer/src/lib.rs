@@ -33,7 +33,7 @@ pub use chart::{Chart, inside};
 pub use collapsed::{Category, CollapsedGibbs, CollapsedVectors, Draw, Label, Scheme, Vector, VectorKind};
 pub use conjugate::{Conditional, Conjugate};
 pub use exchange::{Exchange, ExchangeGroup};
-pub use forward::{Forward, unseen_nodes};
+pub use forward::Forward;
 pub use gaussian::{Bundle, Entry, Form, Gaussian, Input, LANES, NormalBlock, Observation, Pattern};
 pub use hamiltonian::{Hamiltonian, LogDensity};
 pub use joint::{JointDraw, LogSum};

@@ -66,7 +66,9 @@ impl SiteValues {
             }
             Law::Array(family) => family.log_density(&self.value, &self.arrays()),
             Law::Within => log_indicator(parameters[1] < parameters[0] && parameters[0] <= parameters[2]),
-            Law::Sum => log_indicator((parameters.iter().sum::<f64>() - x).abs() <= 1e-12 * (1.0 + x.abs())),
+            Law::Sum => log_indicator(
+                (parameters.iter().sum::<f64>() - x).abs() <= polya_graph::SUM_TOLERANCE * (1.0 + x.abs()),
+            ),
             Law::LogLikelihood => parameters[0],
             Law::Field => f64::NAN,
         }

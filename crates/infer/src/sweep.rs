@@ -107,6 +107,10 @@ impl Kernel for Sweep {
         self.kernels.iter_mut().for_each(|kernel| kernel.initialise(state, rng));
     }
 
+    fn note_inits(&mut self, inits: &[f64]) {
+        self.kernels.iter_mut().for_each(|kernel| kernel.note_inits(inits));
+    }
+
     fn moved(&mut self, state: &[f64]) {
         self.kernels.iter_mut().for_each(|kernel| kernel.moved(state));
     }

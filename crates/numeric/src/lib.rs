@@ -6,5 +6,5 @@ pub mod nuts;
 pub mod optimize;
 mod target;
 
-pub use nuts::{Nuts, Transition};
+pub use nuts::{MOST_DEPTH, Nuts, Transition};
 pub use target::Target;

@@ -1,8 +1,8 @@
 //! Values of a model's unknowns given some of them, as a prediction needs for each draw of a fit.
 
 use polya_dist::{ArrayFamily, Rng};
-use polya_graph::{Law, Marks, Network, Term, UnknownId};
-use polya_infer::{Chain, Choice, unseen_nodes};
+use polya_graph::{Law, Marks, Network, Reach, Term, UnknownId};
+use polya_infer::{Chain, Choice};
 
 use crate::planner::{Factor, Planner, Role};
 use crate::{Fault, Plan, Recorder, Simulator, rules};
@@ -12,21 +12,14 @@ const SWEEPS: (usize, usize) = (500, 30);
 
 /// Whether any data depend on each of a network's unknowns.
 pub fn informed(network: &Network) -> Vec<bool> {
-    let (mut read, mut nodes) = (vec![false; network.graph.node_count()], Vec::new());
-    let mut informed = vec![false; network.unknowns().len()];
+    let (mut read, mut informed) = (Reach::new(&network.graph), vec![false; network.unknowns().len()]);
     for (id, site) in network.sites().rev() {
-        let is_data = site.observed || site.bounds.is_some_and(|bounds| bounds.censors);
-        if is_data || network.unknowns_of(id).any(|unknown| is_read(network, &read, unknown)) {
-            nodes.clear();
-            unseen_nodes(&network.graph, site.inputs(), &mut read, &mut nodes);
+        if site.is_data() || network.is_reached(id, &read) {
+            read.add(&network.graph, site.inputs());
             network.unknowns_of(id).for_each(|unknown| informed[unknown as usize] = true);
         }
     }
     informed
-}
-
-fn is_read(network: &Network, read: &[bool], unknown: UnknownId) -> bool {
-    network.graph.unknown(unknown).node().is_some_and(|node| read[node])
 }
 
 /// Evaluates terms, with the unknowns that are not held drawn given the held ones and the data.
@@ -50,9 +43,8 @@ impl Conditional {
     pub fn new(mut network: Network, is_held: &[bool], terms: &[Term], is_mode: bool) -> Result<Conditional, Fault> {
         let all = 0..network.unknowns().len() as UnknownId;
         let free = Marks::new(&network.graph, all.clone().filter(|&id| !is_held[id as usize]));
-        let (mut informs, mut nodes) = (vec![false; network.graph.node_count()], Vec::new());
-        let mut matters = informs.clone();
-        unseen_nodes(&network.graph, terms.iter().copied(), &mut matters, &mut nodes);
+        let (mut informs, mut matters) = (Reach::new(&network.graph), Reach::new(&network.graph));
+        matters.add(&network.graph, terms.iter().copied());
         let (mut roles, mut factors, mut evidence) = (vec![Role::Sampled; all.len()], Vec::new(), Vec::new());
         for (id, site) in network.sites().rev() {
             let unknowns = network.unknowns_of(id);
@@ -62,21 +54,21 @@ impl Conditional {
             }
             let completes_itself = matches!(site.law, Law::Field | Law::Array(ArrayFamily::MvNormal));
             let is_evidence = site.observed && (free.any(site.inputs()) || !completes_itself);
-            let is_factor = is_evidence || unknowns.clone().any(|unknown| is_read(&network, &informs, unknown));
-            nodes.clear();
+            let is_factor = is_evidence || network.is_reached(id, &informs);
             if is_factor {
-                unseen_nodes(&network.graph, site.inputs(), &mut informs, &mut nodes);
+                informs.add(&network.graph, site.inputs());
                 factors.push(Factor::Site(id));
             }
-            if is_factor || unknowns.clone().any(|unknown| is_read(&network, &matters, unknown)) {
-                unseen_nodes(&network.graph, site.terms(), &mut matters, &mut nodes);
+            if is_factor || network.is_reached(id, &matters) {
+                matters.add(&network.graph, site.terms());
                 evidence.extend(site.observed.then_some(site.origin.relation));
             }
             unknowns.for_each(|unknown| roles[unknown as usize] = if is_factor { Role::Open } else { Role::Forward });
         }
         evidence.sort_unstable();
         evidence.dedup();
-        let (held, drawn) = all.filter(|&id| is_read(&network, &matters, id)).partition(|&id| is_held[id as usize]);
+        let (held, drawn) =
+            all.filter(|&id| matters.has(network.graph.unknown(id))).partition(|&id| is_held[id as usize]);
         let (values, given) = (vec![0.0; roles.len()], |id: UnknownId| is_held[id as usize]);
         let (recorder, plan) = match (factors.is_empty(), is_mode) {
             (true, false) => (Simulator::recorder(&mut network, &given, terms)?, None),

@@ -1,7 +1,7 @@
 //! Kernels that give sites their values from their parents. Fields go in batches, between the other sites.
 
-use polya_graph::{Graph, Law, Site, Term};
-use polya_infer::{Choice, Forward, Kernel, unseen_nodes};
+use polya_graph::{Graph, Law, Reach, Site, Term};
+use polya_infer::{Choice, Forward, Kernel};
 
 use crate::Fault;
 use crate::rules::field::Labeller;
@@ -36,15 +36,12 @@ fn turns(graph: &Graph, sites: &[Site]) -> Vec<u32> {
     if sites.iter().all(|site| site.law != Law::Field) {
         return vec![0; sites.len()];
     }
-    let (mut seen, mut nodes) = (vec![false; graph.node_count()], Vec::new());
-    let mut ready = vec![0; graph.node_count()];
+    let (mut reach, mut ready) = (Reach::new(graph), vec![0; graph.node_count()]);
     let turn = |site: &Site| {
         let latest = |ready: &[u32], terms: &mut dyn Iterator<Item = Term>| {
             terms.filter_map(|term| Some(ready[term.node()?])).max().unwrap_or(0)
         };
-        nodes.clear();
-        unseen_nodes(graph, site.inputs(), &mut seen, &mut nodes);
-        for (term, node) in nodes.iter().filter_map(|&term| Some((term, term.node()?))) {
+        for (term, node) in reach.add(graph, site.inputs()).iter().filter_map(|&term| Some((term, term.node()?))) {
             ready[node] = ready[node].max(latest(&ready, &mut graph.operands(term).iter().copied()));
         }
         let (first, is_field) = (latest(&ready, &mut site.inputs()), u32::from(site.law == Law::Field));

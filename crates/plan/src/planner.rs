@@ -3,11 +3,10 @@
 use polya_graph::{Density, Graph, Law, Marks, Network, Site, SiteId, Substitution, Term, UnknownId};
 use polya_infer::Kernel;
 use polya_tile::{Evaluator, Program};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::Step;
-use crate::rules::field::Fields;
 
 /// One part of the log posterior.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,6 +59,21 @@ pub struct Block {
     pub unknowns: Vec<UnknownId>,
 }
 
+/// What planning must know of the fields.
+#[derive(Default)]
+pub struct Fields {
+    /// Whether the user accepts pseudo-likelihood for a wide field with unknown scores.
+    pub allows_pseudo: bool,
+    /// Those that are too wide to eliminate.
+    pub wide: FxHashSet<SiteId>,
+    /// Those whose scores are plain factors: the prior of their labels.
+    pub spelt_out: FxHashSet<SiteId>,
+    /// Those fitted by pseudo-likelihood. Their factors serve the parameters alone, and their labels follow `scores`.
+    pub pseudo: FxHashSet<SiteId>,
+    pub scores: Vec<Factor>,
+    pub labels: Vec<UnknownId>,
+}
+
 pub struct Planner {
     pub network: Network,
     /// The log posterior of the open and sampled unknowns.
@@ -67,6 +81,8 @@ pub struct Planner {
     pub roles: Vec<Role>,
     /// In the order of a sweep.
     pub kernels: Vec<Box<dyn Kernel>>,
+    /// The unknowns that NUTS moves together, in order.
+    pub joint: Vec<UnknownId>,
     /// The place of a kernel whose density has every factor.
     pub scorer: Option<usize>,
     pub removals: Vec<Box<dyn Removal>>,
@@ -130,6 +146,7 @@ impl Planner {
             roles: vec![Role::Open; network.unknowns().len()],
             network,
             kernels: Vec::new(),
+            joint: Vec::new(),
             scorer: None,
             removals: Vec::new(),
             least_warmup: 0,
@@ -196,7 +213,7 @@ impl Planner {
     }
 
     fn relations(&self, unknowns: &[UnknownId]) -> Vec<u32> {
-        let site = |&id: &UnknownId| self.network.site(self.network.unknowns()[id as usize].site);
+        let site = |&id: &UnknownId| self.network.site_of(id);
         let mut relations: Vec<u32> = unknowns.iter().map(|id| site(id).origin.relation).collect();
         relations.sort_unstable();
         relations.dedup();

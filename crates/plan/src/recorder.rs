@@ -1,8 +1,8 @@
 //! Computes monitored quantities from a draw, recovering whatever the posterior leaves out.
 
 use polya_dist::{Family, Rng};
-use polya_graph::{Facts, Graph, Law, Network, Site, SiteId, Term, UnknownId};
-use polya_infer::{Choice, Kernel, Statistics, unseen_nodes};
+use polya_graph::{Facts, Graph, Law, Network, Reach, Site, SiteId, Term, UnknownId};
+use polya_infer::{Choice, Kernel, Statistics};
 use polya_tile::Evaluator;
 
 use crate::forward::{Stages, stages};
@@ -43,21 +43,18 @@ impl Recorder {
     }
 }
 
-/// Of `sites`, which come children first, those that `terms` need, parents first; and for each node whether it is read.
-fn needed(graph: &Graph, terms: &[Term], sites: impl Iterator<Item = Site>) -> (Vec<Site>, Vec<bool>) {
-    let (mut seen, mut nodes) = (vec![false; graph.node_count()], Vec::new());
-    unseen_nodes(graph, terms.iter().copied(), &mut seen, &mut nodes);
-    let mut chosen = Vec::new();
+/// Of `sites`, which come children first, those that `terms` need, parents first; and all that is read.
+fn needed(graph: &Graph, terms: &[Term], sites: impl Iterator<Item = Site>) -> (Vec<Site>, Reach) {
+    let (mut read, mut chosen) = (Reach::new(graph), Vec::new());
+    read.add(graph, terms.iter().copied());
     for site in sites {
-        if graph.operands(site.value).iter().chain([&site.value]).any(|part| part.node().is_some_and(|node| seen[node]))
-        {
-            nodes.clear();
-            unseen_nodes(graph, site.inputs(), &mut seen, &mut nodes);
+        if graph.operands(site.value).iter().chain([&site.value]).any(|&part| read.has(part)) {
+            read.add(graph, site.inputs());
             chosen.push(site);
         }
     }
     chosen.reverse();
-    (chosen, seen)
+    (chosen, read)
 }
 
 impl Plan {
@@ -75,7 +72,7 @@ impl Plan {
         let site = |&id: &SiteId| network.site(id);
         let children_first = self.replicates.iter().rev().cloned().chain(sites.iter().rev().map(site));
         let (forward, read) = needed(&network.graph, terms, children_first);
-        let is_read = |&id: &UnknownId| network.graph.unknown(id).node().is_some_and(|node| read[node]);
+        let is_read = |&id: &UnknownId| read.has(network.graph.unknown(id));
         let first = planner.removals.iter().position(|removal| removal.unknowns().iter().any(is_read));
         let removals = planner.removals[first.unwrap_or(planner.removals.len())..].iter().rev();
         let recoveries = removals

@@ -207,6 +207,7 @@ impl Fit {
                 "if that is not meant, use a link function or a prior that keeps the parameter valid",
             ));
         }
+        summary.warnings.extend_from_slice(&self.manifest.sampler_warnings);
         if self.uses_pseudo_likelihood() {
             summary.warnings.insert(0, pseudo_likelihood_warning());
         }

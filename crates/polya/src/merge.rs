@@ -38,6 +38,7 @@ fn join<'a>(fits: &[&'a Fit]) -> Result<(Manifest, Inputs<'a>, Vec<&'a ChainLog>
         inputs.add_starts(other_inputs);
         manifest.settings.draws = manifest.settings.draws.max(other.settings.draws);
         manifest.notes.extend_from_slice(&other.notes);
+        manifest.sampler_warnings.extend_from_slice(&other.sampler_warnings);
     }
     let mut logs: Vec<&ChainLog> = fits.iter().flat_map(|fit| &fit.logs).collect();
     logs.sort_by_key(|log| log.number());
@@ -47,6 +48,7 @@ fn join<'a>(fits: &[&'a Fit]) -> Result<(Manifest, Inputs<'a>, Vec<&'a ChainLog>
         return Err(error.with_help("give each run its own number with --chain"));
     }
     manifest.notes.dedup();
+    manifest.sampler_warnings.dedup();
     manifest.settings.chains = logs.iter().map(|log| log.number()).collect();
     if logs.iter().any(|log| log.state().is_none()) {
         manifest.status = Status::Running;

@@ -42,7 +42,26 @@ impl Writer<'_> {
             (ArrayFamily::NormalMixture, &[means, precisions, weights]) => {
                 self.normal_mixture(x, means, precisions, weights)
             }
+            (ArrayFamily::OrderedLogit, &[location, cuts]) => self.ordered_logit(x.as_constant()?, location, cuts)?,
             _ => return None,
+        }
+        Some(())
+    }
+
+    /// Between cuts `a` and `b`: `sigmoid(b - location) * sigmoid(location - a) * (1 - exp(a - b))`.
+    fn ordered_logit(&mut self, category: f64, location: Term, cuts: Term) -> Option<()> {
+        let cuts = self.graph.elements(cuts);
+        let gap = (0..=cuts.len()).find(|&gap| category == (gap + 1) as f64)?;
+        let (below, above) = (gap.checked_sub(1).map(|last| cuts[last]), cuts.get(gap).copied());
+        cuts.windows(2).for_each(|pair| self.require_above(Unary::Positive, pair[1], pair[0]));
+        for (low, high) in [below.zip(Some(location)), Some(location).zip(above)].into_iter().flatten() {
+            let excess = self.graph.sub(low, high);
+            self.function(-1.0, Unary::Softplus, excess);
+        }
+        if let Some((below, above)) = below.zip(above) {
+            let log_ratio = self.graph.sub(below, above);
+            let ratio = self.graph.exp(log_ratio);
+            self.log_complement(Term::ONE, ratio);
         }
         Some(())
     }

@@ -23,7 +23,7 @@ pub struct Density {
 }
 
 /// How far the parts of an observed sum may be from it, relative to its size.
-const SUM_TOLERANCE: f64 = 1e-9;
+pub const SUM_TOLERANCE: f64 = 1e-9;
 
 impl Site {
     pub fn log_density(&self, graph: &mut Graph) -> Term {

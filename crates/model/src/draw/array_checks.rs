@@ -124,7 +124,7 @@ impl ArrayChecks {
             }
             if let Some(id) = graph.as_unknown(weight).filter(|_| is_shorthand && graph.facts(weight).lower < 0.0) {
                 let (text, name) = (this.excerpt(draw.parameters[0].span), model.unknown_name(network, id));
-                let drawn = this.relation(network.site(network.unknowns()[id as usize].site).origin).span;
+                let drawn = this.relation(network.site_of(id).origin).span;
                 let message = format!(
                     "`{text}` is used as probabilities, but the distribution of `{name}` allows negative values"
                 );

@@ -171,7 +171,7 @@ impl<'m> Interpreter<'m> {
         }
         let (lowest, highest) = (facts.lower.ceil(), facts.upper.floor());
         let (_, weight, inner) = network.graph.as_affine(index);
-        let law = network.graph.as_unknown(inner).map(|id| network.site(network.unknowns()[id as usize].site).law);
+        let law = network.graph.as_unknown(inner).map(|id| network.site_of(id).law);
         let is_label = network.graph.op(inner) == Some(polya_graph::Op::Label);
         let is_category =
             matches!(law, Some(Law::Array(ArrayFamily::Categorical) | Law::Scalar(Family::Bernoulli) | Law::Field));

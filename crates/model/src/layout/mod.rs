@@ -73,12 +73,37 @@ impl Layout<'_> {
 
     fn cycle(&self, stack: &[VariableId], again: VariableId) -> Diagnostic {
         let ids = &stack[stack.iter().position(|&id| id == again).unwrap_or(0)..];
+        if let Some(error) = self.forgotten_data(ids) {
+            return error;
+        }
         let variable = &self.model.variables[again];
         let declared = variable.declaration.as_ref().map(|declaration| declaration.1);
         let span = variable.relations.first().map(|&relation| self.model.relations[relation].span).or(declared);
         let text = circle(ids.len(), |step| self.model.variables[ids[step]].name.clone());
         Diagnostic::at(span.unwrap_or_default(), format!("the model has a directed cycle: {text}"))
             .with_help("nothing may be defined by way of itself; if only the sizes are, give them, as in `x[1:K]`")
+    }
+
+    /// A loop over `1:length(y)` that defines `y` is a cycle only because `y` was not supplied.
+    fn forgotten_data(&self, cycle: &[VariableId]) -> Option<Diagnostic> {
+        let model = &*self.model;
+        let relations = |id: VariableId| model.variables[id].relations.iter().map(|&id| &model.relations[id]);
+        let mut found = None;
+        for id in cycle.iter().flat_map(|&id| relations(id)).flat_map(|relation| model.nest(relation.enclosing)) {
+            model.loops[id].over.each_subset(&mut |subset| {
+                let variable = &model.variables[subset.variable];
+                let is_drawn = relations(subset.variable).all(|relation| relation.is_stochastic());
+                if cycle.contains(&subset.variable) && is_drawn && !variable.is_supplied {
+                    found = Some((subset.span, &variable.name));
+                }
+            });
+        }
+        found.map(|(span, name)| {
+            let help =
+                format!("supply it, spelt in the same case: `--data FILE`, or `--data {name}=FILE` for a matrix");
+            Diagnostic::at(span, format!("`{name}` is not in the data, but the range of this loop needs it"))
+                .with_help(help)
+        })
     }
 
     fn variable(&mut self, id: VariableId) -> Outcome<()> {

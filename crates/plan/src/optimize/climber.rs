@@ -49,7 +49,7 @@ impl Climber {
     ) -> Result<Climber, Fault> {
         let mut labeller = None;
         if let Some(&first) = discrete.first() {
-            let origin = planner.network.site(planner.network.unknowns()[first as usize].site).origin;
+            let origin = planner.network.site_of(first).origin;
             let obstacle = "it cannot be summed out, since one term depends on very many discrete unknowns";
             labeller =
                 Some((local_search(planner, discrete).ok_or_else(|| refusal(origin, obstacle))?, discrete.to_vec()));

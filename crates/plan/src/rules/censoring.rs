@@ -3,8 +3,8 @@
 //! This covers `dinterval`, `dround`, `I(,)` and `C(,)`. The value is drawn within its interval when monitored.
 
 use polya_dist::Family;
-use polya_graph::{Binary, Bounds, Law, Network, Site, SiteId, Term, UnknownId};
-use polya_infer::{Choice, Forward, Kernel, unseen_nodes};
+use polya_graph::{Binary, Bounds, Law, Network, Reach, Site, SiteId, Term, UnknownId};
+use polya_infer::{Choice, Forward, Kernel};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Rule;
@@ -50,7 +50,7 @@ pub fn apply(planner: &mut Planner) {
         let own = planner.network.unknowns()[id as usize].site;
         let site = planner.network.site(own);
         match site.law {
-            _ if site.value.node().is_some_and(|node| read[node]) => used.push(id),
+            _ if read.has(site.value) => used.push(id),
             Law::Scalar(family) if family != Family::Flat => {
                 let (site, log_likelihood) = integrate(&mut planner.network, family, site, observers);
                 censored.unknowns.push(id);
@@ -87,16 +87,15 @@ fn candidates(planner: &Planner) -> FxHashMap<UnknownId, Vec<SiteId>> {
     candidates
 }
 
-/// For each node, whether a factor reads it other than as the value that is censored.
-fn read_otherwise(planner: &Planner, candidates: &FxHashMap<UnknownId, Vec<SiteId>>) -> Vec<bool> {
+/// What the factors read other than as the value that is censored.
+fn read_otherwise(planner: &Planner, candidates: &FxHashMap<UnknownId, Vec<SiteId>>) -> Reach {
     let graph = &planner.network.graph;
-    let (mut read, mut nodes) = (vec![false; graph.node_count()], Vec::new());
+    let mut read = Reach::new(graph);
     for factor in &planner.factors {
         let site = planner.network.site(factor.site());
         let observes = site.law == Law::Within
             && graph.as_unknown(site.parameters[0]).is_some_and(|id| candidates.contains_key(&id));
-        nodes.clear();
-        unseen_nodes(graph, site.inputs().skip(usize::from(observes)), &mut read, &mut nodes);
+        read.add(graph, site.inputs().skip(usize::from(observes)));
     }
     read
 }

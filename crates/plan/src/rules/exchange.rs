@@ -62,7 +62,7 @@ fn addends(planner: &mut Planner, parameters: &[Term], origin: Origin) -> Result
     let total = total.take(&mut network.graph);
     let plain = |(weight, part): (f64, Term)| {
         let id = network.graph.as_unknown(part).filter(|_| weight == 1.0)?;
-        let law = network.site(network.unknowns()[id as usize].site).law;
+        let law = network.site_of(id).law;
         matches!(law, Law::Scalar(_) | Law::Array(ArrayFamily::Categorical)).then_some(id)
     };
     let members: Option<Vec<UnknownId>> = network.graph.parts(total).1.map(plain).collect();

@@ -22,7 +22,7 @@ const MOST_SPREADS: usize = 8;
 /// Those of `unknowns` whose relation is a chain of effects.
 pub fn chained(planner: &Planner, unknowns: &[UnknownId]) -> Vec<UnknownId> {
     let (network, graph) = (&planner.network, &planner.network.graph);
-    let site = |id: UnknownId| network.site(network.unknowns()[id as usize].site);
+    let site = |id: UnknownId| network.site_of(id);
     let mean = |id: UnknownId| Some(centre_and_spread(&site(id))?.0);
     if unknowns.iter().filter(|&&id| mean(id).is_some_and(|mean| !mean.is_constant())).count()
         <= DEEPEST_HIERARCHY as usize
@@ -54,7 +54,7 @@ pub fn apply(
     chained: &[UnknownId],
 ) -> Option<(SingleSite, Vec<Centring>)> {
     let network = &planner.network;
-    let site = |id: UnknownId| network.site(network.unknowns()[id as usize].site);
+    let site = |id: UnknownId| network.site_of(id);
     let precisions: Vec<Term> = chained.iter().filter_map(|&id| Some(centre_and_spread(&site(id))?.1)).collect();
     let mut spreads = network.graph.unknowns_of(&precisions);
     spreads.retain(|id| unknowns.binary_search(id).is_ok() && matches!(site(*id).law, Law::Scalar(_)));

@@ -78,6 +78,7 @@ pub fn apply(planner: &mut Planner) {
     centrings.get_or_insert_default().extend(effects.learners(planner));
     planner.add_kernel(kernel.with_centrings(centrings.unwrap_or_default()), 0);
     second_move.into_iter().for_each(|kernel| planner.add_kernel(kernel, 0));
+    planner.joint = unknowns;
 }
 
 fn reserve(planner: &Planner, total: Term, coordinates: &[UnknownId]) -> Option<Reserve> {

@@ -1,24 +1,18 @@
 //! Sites with no observed descendant leave the posterior, and are simulated when they are monitored.
 
 use polya_dist::Family;
-use polya_graph::{Law, UnknownId};
-use polya_infer::unseen_nodes;
+use polya_graph::{Law, Reach, UnknownId};
 
 use crate::Fault;
 use crate::planner::{Factor, Planner, Role};
 
 pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     let network = &planner.network;
-    let (mut read, mut nodes) = (vec![false; network.graph.node_count()], Vec::new());
-    let (mut factors, mut predictive) = (Vec::new(), Vec::<UnknownId>::new());
+    let (mut read, mut factors, mut predictive) = (Reach::new(&network.graph), Vec::new(), Vec::<UnknownId>::new());
     for (id, site) in network.sites().rev() {
-        // Censoring bounds are data, and a wide field can be drawn only by a Markov chain.
-        let is_data =
-            site.observed || site.bounds.is_some_and(|bounds| bounds.censors) || planner.fields.wide.contains(&id);
-        let is_read = |unknown| network.graph.unknown(unknown).node().is_some_and(|node| read[node]);
-        if is_data || network.unknowns_of(id).any(is_read) {
-            nodes.clear();
-            unseen_nodes(&network.graph, site.inputs(), &mut read, &mut nodes);
+        // A wide field can be drawn only by a Markov chain.
+        if site.is_data() || planner.fields.wide.contains(&id) || network.is_reached(id, &read) {
+            read.add(&network.graph, site.inputs());
             factors.push(Factor::Site(id));
         } else if site.law == Law::Scalar(Family::Flat) {
             let message = "no data depend on this element, so its flat prior leaves it with no distribution";

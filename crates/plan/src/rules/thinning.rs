@@ -36,7 +36,7 @@ pub fn apply(planner: &mut Planner) {
     let (network, mut sums) = (&mut planner.network, FxHashMap::default());
     for (id, children) in unknowns.into_iter().zip(children) {
         let Some(children) = children else { continue };
-        let prior = network.site(network.unknowns()[id as usize].site);
+        let prior = network.site_of(id);
         let data: Vec<Site> = children.iter().map(|&child| network.site(child.site())).collect();
         let graph = &mut network.graph;
         let Some(Sightings { greatest, others, log_missed }) = sightings(graph, &marks, prior.value, &data) else {

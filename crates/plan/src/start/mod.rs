@@ -6,8 +6,8 @@ mod repair;
 pub mod scout;
 
 use polya_dist::Rng;
-use polya_graph::{SiteId, Term, UnknownId, Values};
-use polya_infer::{Chain, Kernel, SiteValues, unseen_nodes};
+use polya_graph::{Reach, SiteId, Term, UnknownId, Values};
+use polya_infer::{Chain, Kernel, SiteValues};
 
 use self::guess::Style;
 use crate::Fault;
@@ -36,7 +36,7 @@ struct Point<'a> {
     site: SiteValues,
     /// What has been asked for, operands first.
     nodes: Vec<Term>,
-    is_listed: Vec<bool>,
+    listed: Reach,
     has_factors: bool,
 }
 
@@ -44,12 +44,11 @@ impl<'a> Point<'a> {
     fn new(planner: &'a Planner, state_len: usize) -> Point<'a> {
         let graph = &planner.network.graph;
         let (state, values, site) = (vec![0.0; state_len], Values::new(graph), SiteValues::default());
-        let is_listed = vec![false; graph.node_count()];
-        Point { planner, state, values, site, nodes: Vec::new(), is_listed, has_factors: false }
+        Point { planner, state, values, site, nodes: Vec::new(), listed: Reach::new(graph), has_factors: false }
     }
 
     fn list(&mut self, terms: impl Iterator<Item = Term>) {
-        unseen_nodes(&self.planner.network.graph, terms, &mut self.is_listed, &mut self.nodes);
+        self.nodes.extend(self.listed.add(&self.planner.network.graph, terms));
     }
 
     /// The sites to guess, each with the number of nodes that must be computed first.
@@ -153,9 +152,9 @@ pub fn search(
     }
     // Counts from a vague prior may be possible and absurd, while modest ones fall just short of the data.
     let has_discrete = || planner.with_role(Role::Sampled).any(|id| network.unknowns()[id as usize].discrete);
-    if best.0.0 == 0 && hopeful.0 > best.0.1 && has_discrete() {
+    if hopeful.0 > best.0.1 && has_discrete() {
         point.state = hopeful.1;
-        if point.repair(false, rng).is_ok() && point.score().1 > best.0.1 {
+        if point.repair(false, rng).is_ok() && (best.0.0 > 0 || point.score().1 > best.0.1) {
             return Ok(point.state);
         }
     }

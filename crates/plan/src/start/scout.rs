@@ -18,6 +18,9 @@ const TRIALS: (u64, u64) = (6, 12);
 const SWEEPS: (usize, usize) = (25, 20);
 /// Scoring is not vectorised, so a graph of more nodes than this is scored twice and not five times.
 const MOST_NODES_SCORED_OFTEN: usize = 30_000;
+const USUAL_CHAINS: usize = 4;
+/// The share of the way from the least mass that is kept to the best, past which a trial is as good as the best.
+const NEAR_BEST: f64 = 0.65;
 /// Streams of random numbers, far from those of the chains.
 const FIRST_STREAM: u64 = 1 << 62;
 /// On a larger graph, trials would delay a run more than a second one would.
@@ -77,7 +80,13 @@ pub fn promising(
         trials.push((chain, if log_mass.is_nan() { f64::NEG_INFINITY } else { log_mass }));
     }
     let least = least(&trials);
-    Ok(trials.into_iter().filter(|trial| trial.1 >= least).map(|trial| trial.0).collect())
+    trials.retain(|trial| trial.1 >= least);
+    // Chains take the trials in order, and the heaviest mode must not be left over.
+    let is_near_best = |trial: &(Chain, f64)| trial.1 >= least + NEAR_BEST * margin;
+    if let Some(first) = trials.iter().position(is_near_best).filter(|&first| first >= USUAL_CHAINS) {
+        trials[..=first].rotate_right(1);
+    }
+    Ok(trials.into_iter().map(|trial| trial.0).collect())
 }
 
 fn log_mass(chain: &mut Chain, reals: &[UnknownId], point: &mut Point) -> f64 {

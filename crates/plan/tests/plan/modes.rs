@@ -2,7 +2,7 @@
 
 use polya_dist::{draw, rng};
 
-use crate::harness::{chain_means, dump};
+use crate::harness::{chain_means, compiled, data, dump, plan_of};
 
 #[test]
 fn no_chain_keeps_the_wrong_sign_of_a_product() {
@@ -40,4 +40,14 @@ fn every_component_finds_its_cluster_under_a_vague_prior() {
     for means in (0..5).flat_map(|seed| chain_means(model, &data, "sorted", &[], seed)) {
         assert!(means.iter().zip([500.0, 520.0, 540.0]).all(|(mean, centre)| (mean - centre).abs() < 1.0), "{means:?}");
     }
+}
+
+#[test]
+fn the_heavier_mode_gets_a_chain_even_if_a_late_trial_found_it() {
+    // The mode near 2.2 has 97% of the mass.
+    let model = "model { x ~ dnorm(0, 1)  y ~ dnorm((x - 2.2) * (x + 1.8), 25)  w ~ dnorm(x, 1) }";
+    let plan = plan_of(&compiled(model, data("y <- 0; w <- 1.25")), &[]);
+    let finds = |seed: u64, chains: u64| (0..chains).any(|k| plan.chain(seed, k, &[]).unwrap().values()[0] > 0.0);
+    let left_over = (0..300).filter(|&seed| finds(seed, 12) && !finds(seed, 4)).count();
+    assert!(left_over <= 1, "{left_over}");
 }

@@ -170,7 +170,7 @@ pub(super) struct SimulateArgs {
     /// Draws in each set
     #[arg(long, value_name = "N", default_value = "1000", value_parser = positive)]
     pub draws: usize,
-    /// Write the first draw as a data file (an R dump), to fit the model to
+    /// Write the first draw as a data file (an R dump). To fit the model to it, monitor only the observed variables
     #[arg(long, value_name = "FILE")]
     pub dump: Option<PathBuf>,
     #[command(flatten)]

@@ -56,9 +56,7 @@ pub(super) fn sources(
                 format!("the new `{cause}` differs from the fit's, so `{name}` may be of other things than it was");
             let help =
                 format!("`--keep {name}` takes it from the fit, index by index; `--redraw {name}` draws it afresh");
-            return Err(model
-                .diagnostic(network.site(network.unknowns()[id as usize].site).origin, message)
-                .with_help(help));
+            return Err(model.diagnostic(network.site_of(id).origin, message).with_help(help));
         }
         sources.push(if is_copy { term.or(Some(Term::NAN)) } else { fitted.filter(|_| !is_fresh) });
     }

@@ -49,6 +49,9 @@ pub(crate) struct Manifest {
     pub settings: StoredSettings,
     pub plan: Vec<Method>,
     pub warnings: Vec<Warning>,
+    /// Those of the warnings that only the samplers could see, and that the draws cannot give again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sampler_warnings: Vec<Warning>,
     pub notes: Vec<String>,
     pub design: Design,
     /// Of [`identity`](Self::identity), when the run began.

@@ -90,6 +90,7 @@ impl Manifest {
             settings: StoredSettings { chains, warmup, draws, thin, until_ess, monitors: settings.monitors.clone() },
             plan: model.explain().methods,
             warnings: Vec::new(),
+            sampler_warnings: Vec::new(),
             notes: Vec::new(),
             design: Design { model: model.recipe().clone(), columns: selection.variables.clone(), stored, stride },
             checksum: 0,
@@ -195,7 +196,8 @@ impl Run {
             let terms: Vec<Term> = stored.iter().map(|&id| plan.network().graph.unknown(id)).collect();
             plan.recorder(&terms)
         });
-        let recorders = std::iter::repeat_n(Recorders { monitors: plan.recorder(terms), stored }, logs.len());
+        let recorders = Recorders { monitors: plan.recorder(terms), stored, rounding: plan.rounding_watch() };
+        let recorders = std::iter::repeat_n(recorders, logs.len());
         let gauge = &self.orders.gauge;
         gauge.warming_up.store(samplers.iter().filter(|sampler| !sampler.tally.is_warm).count(), Relaxed);
         gauge.done.store(logs.iter().map(|log| log.count() as u64).sum(), Relaxed);

@@ -10,7 +10,7 @@ use polya_report::number::count;
 use super::{Run, Status};
 use crate::summary::summarise;
 use crate::variable::width;
-use crate::{Observer, Result};
+use crate::{Observer, Result, Warning, WarningKind};
 
 /// With fewer draws in each chain than this, the diagnostics are not believed.
 const FEWEST_DRAWS: usize = 20;
@@ -18,6 +18,8 @@ const FEWEST_DRAWS: usize = 20;
 const MOST_DRAWS: usize = 1_000_000;
 /// The same, if the chains have settled in different modes.
 const MOST_DRAWS_APART: usize = 16_000;
+/// The share of draws in which an unknown may be rounded to the end of its range without a warning.
+const SELDOM_ROUNDED: f64 = 0.01;
 /// How long chains that are behind may take to draw level when a run is stopped.
 const GRACE: Duration = Duration::from_millis(400);
 
@@ -26,6 +28,20 @@ type Stop = Option<Status>;
 
 impl Run {
     pub(super) fn go(&mut self, observer: Observer) -> Result<Status> {
+        let status = self.sample(observer)?;
+        let (draws, rounded) = self.runners.iter().fold((0, 0), |sum, of| (sum.0 + of.rounded.0, sum.1 + of.rounded.1));
+        if rounded as f64 > SELDOM_ROUNDED * draws as f64 {
+            self.manifest.sampler_warnings = vec![Warning::new(
+                WarningKind::Approximation,
+                "a beta, gamma or Dirichlet unknown was often too near the end of its range for a number to hold, so \
+                 whatever sets its shape may be biased",
+                "keep that shape above 0.3, as with `T(0.3, )`",
+            )];
+        }
+        Ok(status)
+    }
+
+    fn sample(&mut self, observer: Observer) -> Result<Status> {
         let deadline = self.max_time.and_then(|time| self.orders.began.checked_add(time));
         loop {
             let stop = match deadline {

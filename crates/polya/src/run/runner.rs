@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use polya_draws::store::{ChainLog, Folder};
 use polya_graph::UnknownId;
-use polya_plan::{Recorder, Statistics};
+use polya_plan::{Recorder, RoundingWatch, Statistics};
 
 use super::sampler::Sampler;
 use super::turns::{Standing, Turn};
@@ -67,11 +67,14 @@ pub(crate) struct Recorders {
     pub monitors: Recorder,
     /// For the stored unknowns, if the kernels do not hold them all, as after a change of plan.
     pub stored: Option<Recorder>,
+    pub rounding: RoundingWatch,
 }
 
 pub(crate) struct Runner {
     pub sampler: Sampler,
     pub log: ChainLog,
+    /// The draws that this process has made, and those of them in which a watched unknown was rounded.
+    pub rounded: (usize, usize),
     recorders: Recorders,
     last_checkpoint: Instant,
     checkpoint_cost: Duration,
@@ -79,7 +82,14 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub fn new(sampler: Sampler, log: ChainLog, recorders: Recorders) -> Runner {
-        Runner { sampler, log, recorders, last_checkpoint: Instant::now(), checkpoint_cost: Duration::ZERO }
+        Runner {
+            sampler,
+            log,
+            rounded: (0, 0),
+            recorders,
+            last_checkpoint: Instant::now(),
+            checkpoint_cost: Duration::ZERO,
+        }
     }
 
     /// Works towards `draws` draws for one turn.
@@ -118,6 +128,7 @@ impl Runner {
     #[inline]
     fn record(&mut self, orders: &Orders, statistics: Statistics) -> Result<()> {
         let (values, mut rng) = (self.sampler.values(), self.sampler.side_rng());
+        self.rounded = (self.rounded.0 + 1, self.rounded.1 + usize::from(self.recorders.rounding.is_rounded(values)));
         if let Some(stride) = orders.stride {
             self.log.push_trail(trail_of(statistics).into_iter())?;
             match &mut self.recorders.stored {

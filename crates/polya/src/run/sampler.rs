@@ -3,13 +3,10 @@
 use polya_dist::Rng;
 use polya_draws::store::{checksum, seal, unseal};
 use polya_graph::UnknownId;
-use polya_plan::{Chain, Statistics};
+use polya_plan::{Chain, MOST_DEPTH, Statistics};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, ErrorKind, Generator, Inits, Model, Result};
-
-/// The depth at which NUTS cuts a trajectory off.
-const GREATEST_DEPTH: u32 = 10;
 
 /// A chain's steps, and what went wrong in those after warm-up.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -138,7 +135,7 @@ impl Sampler {
         if tally.is_warm {
             tally.steps += 1;
             tally.divergences += u64::from(statistics.divergent);
-            tally.depth_limits += u64::from(statistics.depth >= GREATEST_DEPTH);
+            tally.depth_limits += u64::from(statistics.depth >= MOST_DEPTH);
             tally.left_support += u64::from(statistics.left_support);
         } else {
             tally.warmup += 1;

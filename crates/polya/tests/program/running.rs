@@ -96,3 +96,13 @@ fn input_past_a_limit_is_refused_in_little_memory() {
         assert_says(&outcome.err, words);
     }
 }
+
+#[test]
+fn a_share_that_rounding_hides_from_its_own_shape_gets_a_warning_that_is_stored() {
+    let model = "model { k ~ dcat(c(1, 1))  for (i in 1:3) { v[i] ~ dbeta(1, shape[k])  y[i] ~ dnorm(v[i], 1) } }";
+    let desk = Desk::with(&[("m.bug", model)]);
+    let warns = |line: &str| desk.json(line).to_string().contains("too near the end of its range");
+    assert!(warns("run m.bug --set y=1,1,1 --set shape=0.01,0.03 --seed 1 --out fit"));
+    assert!(warns("summary fit"));
+    assert!(!warns("run m.bug --set y=1,1,1 --set shape=0.5,1 --seed 1"));
+}

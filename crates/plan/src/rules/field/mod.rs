@@ -12,9 +12,9 @@ mod pseudo;
 mod search;
 mod tables;
 
-use polya_graph::{Graph, Law, Marks, Network, Site, SiteId, Term, UnknownId};
-use polya_infer::{Choice, Kernel, unseen_nodes};
-use rustc_hash::{FxHashMap, FxHashSet};
+use polya_graph::{Graph, Law, Marks, Network, Reach, Site, SiteId, Term, UnknownId};
+use polya_infer::{Choice, Kernel};
+use rustc_hash::FxHashMap;
 
 pub use self::labeller::Labeller;
 use self::likelihood::Total;
@@ -30,21 +30,6 @@ const RULE: &str = "field";
 /// The rules of the steps that tell of approximations.
 pub const PSEUDO_LIKELIHOOD: &str = "pseudo-likelihood";
 pub const WIDE_FIELD: &str = "wide-field";
-
-/// What the rest of planning must know of the fields.
-#[derive(Default)]
-pub struct Fields {
-    /// Whether the user accepts pseudo-likelihood for a wide field with unknown scores.
-    pub allows_pseudo: bool,
-    /// Those that are too wide to eliminate.
-    pub wide: FxHashSet<SiteId>,
-    /// Those whose scores are plain factors: the prior of their labels.
-    pub spelt_out: FxHashSet<SiteId>,
-    /// Those fitted by pseudo-likelihood. Their factors serve the parameters alone, and their labels follow `scores`.
-    pub pseudo: FxHashSet<SiteId>,
-    scores: Vec<Factor>,
-    labels: Vec<UnknownId>,
-}
 
 /// The missing labels of fields that were summed out.
 struct Missing {
@@ -134,10 +119,10 @@ pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     if fields.is_empty() {
         return Ok(());
     }
-    let (mut read, mut nodes) = (vec![false; network.graph.node_count()], Vec::new());
+    let mut read = Reach::new(&network.graph);
     if fields.iter().any(|&id| !network.unknowns_of(id).is_empty()) {
         let inputs = planner.factors.iter().flat_map(|factor| network.site(factor.site()).inputs().collect::<Vec<_>>());
-        unseen_nodes(&network.graph, inputs, &mut read, &mut nodes);
+        read.add(&network.graph, inputs);
     }
     planner.factors.retain(|factor| !is_field(factor));
     let discrete = (0..).zip(network.unknowns()).filter(|entry| entry.1.discrete).map(|entry| entry.0);
@@ -185,8 +170,8 @@ struct Rewriter {
     widths: Widths,
     unknown: Marks,
     discrete: Marks,
-    /// For each node, whether some factor reads it other than as its own value.
-    read: Vec<bool>,
+    /// What the factors read other than as their own values.
+    read: Reach,
     /// Each with the first of its fields.
     totals: Vec<(SiteId, Total)>,
     places: FxHashMap<(u32, Option<SiteId>), usize>,
@@ -199,7 +184,7 @@ impl Rewriter {
         let may_sum = planner.sums_everything || planner.allows(eliminate::RULE.name);
         let graph = &mut planner.network.graph;
         let values = graph.elements(site.value);
-        let is_read = values.iter().any(|value| value.node().is_some_and(|node| self.read[node]));
+        let is_read = values.iter().any(|&value| self.read.has(value));
         let lowered = lower_site(&mut self.lowering, graph, &site);
         let problem = match lowered.map(|problem| (self.widths.check(&problem), problem)) {
             Ok((Ok(()), problem)) => problem,

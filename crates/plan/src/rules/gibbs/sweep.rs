@@ -118,7 +118,7 @@ impl<'a> Assembly<'a> {
         let scales: Vec<(&Block, &Kind)> = scales.collect();
         let network = &self.planner.network;
         let governs = || {
-            let sites = unknowns.iter().map(|&id| network.site(network.unknowns()[id as usize].site));
+            let sites = unknowns.iter().map(|&id| network.site_of(id));
             let read = network.graph.unknowns_of(&sites.flat_map(|site| site.parameters).collect::<Vec<Term>>());
             scales.iter().flat_map(|entry| &entry.0.unknowns).any(|id| read.binary_search(id).is_ok())
         };

@@ -1,11 +1,12 @@
 //! Unconstrained coordinates for continuous unknowns, written as terms so that they simplify with the density.
 
+mod arrays;
+
 use polya_dist::{ArrayFamily, Family};
 use polya_graph::{
-    Binary, Density, Facts, Graph, Law, Network, Op, Site, SiteId, Substitution, Sum, Term, Unary, UnknownId,
+    Binary, Density, Facts, Graph, Law, Network, Op, Site, SiteId, Substitution, Term, Unary, UnknownId,
 };
 use polya_infer::Chart;
-use polya_math::ArrayFn;
 use rustc_hash::FxHashSet;
 
 use crate::planner::{Factor, Planner, evaluator};
@@ -181,88 +182,6 @@ impl Coordinates {
                 let distance = graph.mul(width, share);
                 (graph.add(low, distance), graph.sum(&logs))
             }
-        }
-    }
-
-    /// Stick-breaking, under which a Dirichlet's coordinates are independent.
-    fn simplex(&mut self, graph: &mut Graph, id: SiteId, shares: &[Term]) {
-        let mut rests = vec![Term::ZERO; shares.len()];
-        for k in (1..shares.len()).rev() {
-            rests[k - 1] = graph.add(rests[k], shares[k]);
-        }
-        let (mut log_rest, mut log_jacobian) = (Term::ZERO, Sum::default());
-        for (&share, &rest) in shares.iter().zip(&rests) {
-            let mut log_share = log_rest;
-            if rest != Term::ZERO {
-                let logs = [(1.0, graph.log(share)), (-1.0, graph.log(rest))];
-                let logit = graph.linear(0.0, &logs);
-                let u = self.coordinate(graph, logit);
-                let softplus = graph.unary(Unary::Softplus, u);
-                log_rest = graph.sub(log_rest, softplus);
-                log_share = graph.add(log_rest, u);
-            }
-            // The Jacobian is the product of all the shares.
-            log_jacobian.add(1.0, log_share);
-            let term = graph.exp(log_share);
-            self.define(graph, share, term);
-        }
-        self.log_jacobians.push((log_jacobian.take(graph), id));
-    }
-
-    /// `L L'`, where `L` is a unit lower triangle whose columns are scaled by exponentials.
-    fn matrix(&mut self, graph: &mut Graph, id: SiteId, value: Term) {
-        let elements = graph.elements(value);
-        let (size, root) = (elements.len().isqrt(), graph.apply(ArrayFn::Cholesky, &elements));
-        let (mut factor, mut log_jacobian) = (vec![Term::ZERO; elements.len()], Sum::default());
-        for column in 0..size {
-            let pivot = root[column * (size + 1)];
-            let log = graph.log(pivot);
-            let u = self.coordinate(graph, log);
-            let scale = graph.exp(u);
-            factor[column * (size + 1)] = scale;
-            log_jacobian.add(2.0 * (size - column) as f64, u);
-            for cell in (column + 1..size).map(|row| row + column * size) {
-                let ratio = graph.div(root[cell], pivot);
-                let ratio = self.coordinate(graph, ratio);
-                factor[cell] = graph.mul(ratio, scale);
-            }
-        }
-        let row = |i: usize| (0..size).map(|k| factor[i + k * size]).collect::<Vec<Term>>();
-        for (i, j) in (0..size).flat_map(|j| (j..size).map(move |i| (i, j))) {
-            let entry = graph.dot(&row(i), &row(j));
-            self.define(graph, elements[i + j * size], entry);
-        }
-        self.log_jacobians.push((log_jacobian.take(graph), id));
-    }
-
-    /// A reflection of one fewer free coordinates onto the plane where the values sum to zero.
-    fn zero_sum(&mut self, graph: &mut Graph, values: &[Term]) {
-        let Some((&last, rest)) = values.split_last() else { return };
-        let root = (values.len() as f64).sqrt();
-        let coordinate = |&value: &Term| {
-            let inverse = graph.linear(0.0, &[(1.0, value), (-1.0 / (root + 1.0), last)]);
-            self.coordinate(graph, inverse)
-        };
-        let free: Vec<Term> = rest.iter().map(coordinate).collect();
-        let total = graph.sum(&free);
-        for (&value, &u) in rest.iter().zip(&free) {
-            let term = graph.linear(0.0, &[(1.0, u), (-1.0 / (root * (root + 1.0)), total)]);
-            self.define(graph, value, term);
-        }
-        let term = graph.scale(-1.0 / root, total);
-        self.define(graph, last, term);
-    }
-
-    /// Each connected part of a map sums to zero.
-    fn areas(&mut self, graph: &mut Graph, site: &Site) {
-        let mut numbers = |position: usize| {
-            graph.elements(site.parameters[position]).iter().map(|term| term.value()).collect::<Vec<_>>()
-        };
-        let components = polya_dist::car_components(&numbers(0), &numbers(2));
-        let mut areas: Vec<(usize, Term)> = components.into_iter().zip(graph.elements(site.value)).collect();
-        areas.sort_unstable();
-        for component in areas.chunk_by(|a, b| a.0 == b.0) {
-            self.zero_sum(graph, &component.iter().map(|area| area.1).collect::<Vec<_>>());
         }
     }
 
