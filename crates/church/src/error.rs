@@ -115,6 +115,8 @@ pub(crate) enum Signal {
     },
     /// The query expression, which was taken to have no effect on the weight, has one.
     NotPredictive,
+    /// The query must be run again, with guesses at its tests of equality.
+    Guess,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Box<Signal>>;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Sight::{Builds, Follows, Inspects, Rearranges, Selects};
+use super::Sight::{Builds, Flattens, Follows, Inspects, Rearranges, Restructures, Selects};
 use super::arguments::needs;
 use super::{ANY, Builtin, builtin};
 use crate::error::{Result, Revision, revise, runtime_error};
@@ -97,7 +97,10 @@ fn range(m: &mut Machine, a: &[Value]) -> Result<Value> {
 
 /// `eq?`. Tabulation makes one list of equal ones, so a program that asks must do without it.
 fn identical(m: &Machine, a: &Value, b: &Value) -> Result<bool> {
-    if a.as_pair().is_some() && matches!(&m.context().mode, Mode::Chart(chart) if chart.tabulates) && a == b {
+    if a.as_pair().is_some()
+        && matches!(&m.context().mode, Mode::Chart(chart) if chart.tabulates || chart.has_variables)
+        && a == b
+    {
         return Err(revise(m.level(), Revision::KeepIdentity));
     }
     Ok(a.is_identical(b))
@@ -159,9 +162,9 @@ pub(super) static ALL: &[Builtin] = &[
     builtin(&["pair", "cons"], [2, 2], Builds, |_, a| Ok(Value::cons(a[0].clone(), a[1].clone()))),
     builtin(&["first", "car"], [1, 1], Selects, |_, a| select("a", &a[0])),
     builtin(&["rest", "cdr"], [1, 1], Selects, |_, a| select("d", &a[0])),
-    builtin(&["caar"], [1, 1], Follows, |_, a| select("aa", &a[0])),
-    builtin(&["cdar"], [1, 1], Follows, |_, a| select("da", &a[0])),
-    builtin(&["cddr"], [1, 1], Follows, |_, a| select("dd", &a[0])),
+    builtin(&["caar"], [1, 1], Restructures, |_, a| select("aa", &a[0])),
+    builtin(&["cdar"], [1, 1], Restructures, |_, a| select("da", &a[0])),
+    builtin(&["cddr"], [1, 1], Restructures, |_, a| select("dd", &a[0])),
     builtin(&["second", "cadr"], [1, 1], Rearranges, |_, a| nth(&a[0], 1)),
     builtin(&["third", "caddr"], [1, 1], Rearranges, |_, a| nth(&a[0], 2)),
     builtin(&["fourth"], [1, 1], Rearranges, |_, a| nth(&a[0], 3)),
@@ -182,17 +185,17 @@ pub(super) static ALL: &[Builtin] = &[
     }),
     builtin(&["length"], [1, 1], Rearranges, |m, a| m.list(&a[0]).map(Value::count)),
     builtin(&["append"], [0, ANY], Rearranges, append),
-    builtin(&["%concatenate"], [1, 1], Follows, |m, a| append(m, &items_of(m, &a[0])?)),
+    builtin(&["%concatenate"], [1, 1], Restructures, |m, a| append(m, &items_of(m, &a[0])?)),
     builtin(&["reverse"], [1, 1], Rearranges, |m, a| Ok(Value::list(items_of(m, &a[0])?.into_iter().rev()))),
-    builtin(&["flatten"], [1, 1], Follows, |_, a| Ok(atoms(&a[0], false))),
-    builtin(&["leaves"], [1, 1], Follows, |_, a| Ok(atoms(&a[0], true))),
-    builtin(&["zip"], [1, ANY], Follows, |m, a| zip(m, a, true)),
-    builtin(&["zipT"], [1, ANY], Follows, |m, a| zip(m, a, false)),
-    builtin(&["transpose"], [1, 1], Follows, |m, a| zip(m, &items_of(m, &a[0])?, true)),
+    builtin(&["flatten"], [1, 1], Flattens, |_, a| Ok(atoms(&a[0], false))),
+    builtin(&["leaves"], [1, 1], Flattens, |_, a| Ok(atoms(&a[0], true))),
+    builtin(&["zip"], [1, ANY], Restructures, |m, a| zip(m, a, true)),
+    builtin(&["zipT"], [1, ANY], Restructures, |m, a| zip(m, a, false)),
+    builtin(&["transpose"], [1, 1], Restructures, |m, a| zip(m, &items_of(m, &a[0])?, true)),
     builtin(&["make-list"], [2, 2], Rearranges, |m, a| {
         Ok(Value::list(std::iter::repeat_n(a[1].clone(), m.size(&a[0])?)))
     }),
-    builtin(&["update-list"], [3, 3], Follows, update),
+    builtin(&["update-list"], [3, 3], Restructures, update),
     builtin(&["iota"], [1, 3], Follows, iota),
     builtin(&["range"], [2, 2], Follows, range),
     builtin(&["equal?"], [2, 2], Inspects, |_, a| Ok(Bool(a[0] == a[1]))),
@@ -209,10 +212,11 @@ pub(super) static ALL: &[Builtin] = &[
     builtin(&["symbol?", "string?"], [1, 1], Selects, |_, a| Ok(Bool(a[0].as_text().is_some()))),
     builtin(&["boolean?"], [1, 1], Selects, |_, a| Ok(Bool(matches!(a[0], Bool(_))))),
     builtin(&["procedure?"], [1, 1], Selects, |_, a| Ok(Bool(a[0].is_procedure()))),
+    builtin(&["%key"], [2, 2], Builds, |_, a| Ok(a[0].clone())),
     builtin(&["%member"], [2, 2], Inspects, |_, a| {
         Ok(a[1].items().position(|item| *item == a[0]).map_or(Bool(false), |index| after(&a[1], index).clone()))
     }),
-    builtin(&["assoc"], [2, 2], Follows, |m, a| {
+    builtin(&["assoc"], [2, 2], Restructures, |m, a| {
         m.list(&a[1])?;
         m.inspect(&a[0])?;
         for entry in a[1].items() {

@@ -45,7 +45,11 @@ pub(crate) enum Sight {
     Selects,
     /// At the length of lists, but not at their items.
     Rearranges,
-    /// At the shape of lists, or at numbers in a way that a tape can record.
+    /// At the pairs on the way to the parts that it takes, and through the machine's checks at anything else.
+    Restructures,
+    /// At which parts of a tree are lists.
+    Flattens,
+    /// At any part, but at numbers only in a way that a tape can record.
     Follows,
     Inspects,
     /// It inspects them, and has an effect outside the program.

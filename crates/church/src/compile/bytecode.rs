@@ -57,6 +57,13 @@ pub(crate) enum Op {
 
     /// Wants a truthy value, if a query is running.
     WantTruth,
+    WantAny,
+    /// Pushes a guess at which of the candidates on top of the stack the next operand is equal to.
+    Guess(Candidates),
+    /// Makes the guess on top of the stack into the operand's want.
+    WantGuess(Candidates),
+    /// Checks the operand against the guess below it, and removes that.
+    EndGuess,
     /// Replaces a procedure with whether it is this helper.
     IsHelper(Helper),
     /// Fails the execution unless the popped value is truthy.
@@ -86,6 +93,13 @@ pub(crate) enum Op {
         count: u8,
         done: u32,
     },
+}
+
+/// What a value is about to be compared with.
+#[derive(Clone, Copy)]
+pub(crate) enum Candidates {
+    One,
+    List,
 }
 
 /// A builtin that the machine does itself when the operands are ordinary.
@@ -145,6 +159,17 @@ pub(crate) enum Rule {
     },
     /// Both operands of an inequality are on the stack.
     Compare,
+}
+
+impl Rule {
+    /// How many operands the call has when it is joined.
+    pub fn operands(self) -> usize {
+        match self {
+            Rule::Solve { count, .. } => count.into(),
+            Rule::Tail | Rule::Back | Rule::Equal | Rule::Identical | Rule::Compare => 2,
+            _ => 1,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

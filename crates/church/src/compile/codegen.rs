@@ -293,7 +293,7 @@ impl<'e> Builder<'_, '_, 'e> {
                 self.proto.inner.push(proto);
                 self.emit(Op::Closure(self.proto.inner.len() as u32 - 1), span);
             }
-            Kind::Call(_) if self.open_helper(expr, false) => {}
+            Kind::Call(_) if self.open_helper(expr, false) || self.open_test(expr) => {}
             Kind::Call(parts) => {
                 let (primitive, count) = (Self::primitive(parts), parts.len() - 1);
                 parts[usize::from(primitive.is_some())..].iter().for_each(|part| self.plain(part, false));

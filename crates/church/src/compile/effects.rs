@@ -147,7 +147,8 @@ impl<'a> Analysis<'a> {
         grew
     }
 
-    fn name(&self, operator: &Expr) -> Option<&str> {
+    /// The name of a builtin, or of a procedure of the prelude.
+    pub fn name(&self, operator: &Expr) -> Option<&str> {
         operator.as_builtin().map(Builtin::name).or_else(|| self.library_name(operator))
     }
 

@@ -6,6 +6,7 @@ mod codegen;
 mod conditions;
 mod effects;
 pub(crate) mod globals;
+mod guesses;
 mod helpers;
 mod observing;
 mod routes;

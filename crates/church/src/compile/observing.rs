@@ -1,6 +1,6 @@
 //! Evaluation under a want: the code that hands an observed value down.
 
-use super::bytecode::{Invertible, Op, Route, Rule};
+use super::bytecode::{Candidates, Invertible, Op, Route, Rule};
 use super::codegen::{Builder, Deferred};
 use super::effects::{Chance, Effects};
 use crate::builtins;
@@ -98,7 +98,7 @@ impl<'e> Builder<'_, '_, 'e> {
     }
 
     /// The operand to evaluate last, under a want that the others determine.
-    fn receiver(&self, operands: &[Expr]) -> usize {
+    pub fn receiver(&self, operands: &[Expr]) -> usize {
         let merit = |&index: &usize| {
             let effects = self.effects(&operands[index]);
             (effects.chance(), effects.has(Effects::CONTINUOUS))
@@ -151,7 +151,12 @@ impl<'e> Builder<'_, '_, 'e> {
         for (_, other) in operands.iter().enumerate().filter(|(index, _)| *index != receiver) {
             self.plain(other, false);
         }
-        self.under(rule, &operands[receiver], span);
+        if matches!(rule, Rule::Equal | Rule::Identical) && self.may_be_continuous(&operands[receiver]) {
+            self.emit(Op::Split(rule), span);
+            self.guessed(&operands[receiver], Candidates::One);
+        } else {
+            self.under(rule, &operands[receiver], span);
+        }
         if receiver + 1 < operands.len() {
             self.emit(Op::Bury((operands.len() - 1 - receiver) as u32), span);
         }
@@ -212,7 +217,9 @@ impl<'e> Builder<'_, '_, 'e> {
                 self.emit_call(expr, parts, false, true);
                 self.land(done);
             }
+            _ if let Some(("%key", [key, candidates])) = expr.builtin_call() => self.key(key, candidates),
             _ if Self::primitive(parts).is_some() => self.computed(expr),
+            _ if self.open_test(expr) => drop(self.emit(Op::Meet, span)),
             _ => {
                 self.plain(&parts[0], false);
                 let addition = self.addition(expr);

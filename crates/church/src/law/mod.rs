@@ -156,7 +156,7 @@ impl Law {
             Labels::None if self.family == Family::Flip => Value::Bool(k != 0.0),
             Labels::None => Value::Num(k),
             Labels::Short(list) => list.items().nth(k as usize).cloned().unwrap_or_default(),
-            Labels::Long(index) => index.items[k as usize].clone(),
+            Labels::Long(index) => index.items.get(k as usize).cloned().unwrap_or_default(),
         }
     }
 

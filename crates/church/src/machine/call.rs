@@ -21,8 +21,10 @@ impl Machine<'_> {
     /// Pushes the result of a call.
     #[inline]
     pub(super) fn deliver(&mut self, state: &mut State, value: Value, observing: bool) -> Result<Flow> {
+        // A variable is checked in a step of its own, which can be run again with its values.
+        state.unchecked = observing && value.holds() & holds::HIDDEN != 0 && self.has_variables(self.level());
         state.stack.push(value);
-        if observing { self.meet(state) } else { Ok(None) }
+        if observing && !state.unchecked { self.meet(state) } else { Ok(None) }
     }
 
     #[inline]
@@ -154,7 +156,9 @@ impl Machine<'_> {
                 Sight::Rearranges if argument.len().is_some() => None,
                 _ => argument.find(holds::HIDDEN).cloned(),
             };
-            hidden = arguments.iter().find_map(unopened).filter(|_| sight != Sight::Acts);
+            if let Some(found) = arguments.iter().find_map(unopened).filter(|_| sight != Sight::Acts) {
+                hidden = self.past_hidden(found, sight, arguments)?;
+            }
             if hidden.is_none() && matches!(sight, Sight::Inspects | Sight::Acts) {
                 arguments.iter().try_for_each(|argument| self.inspect(argument))?;
             }
@@ -163,15 +167,17 @@ impl Machine<'_> {
             self.act()?;
             self.acting_file = state.span().map_or(self.acting_file, |span| span.file);
         }
-        let value = match hidden {
+        let mut value = match hidden {
             Some(hidden) => hidden,
+            None if sight == Sight::Acts && self.pretence.is_some() && builtin.name() != "error" => Value::Void,
             None => compute(self, arguments).map_err(|error| builtin.blame(error))?,
         };
         if is_marked
             && matches!(value, Value::Bool(false) | Value::Num(-1.0))
-            && self.misses_continuous(builtin, arguments)
+            && let Some(result) = self.missed_result(builtin, arguments)
+            && self.pretends(state)
         {
-            state.missed = state.span().map(|span| (state.densities + 1, span));
+            value = result;
         }
         state.stack.truncate(at);
         state.stack.push(value);
@@ -252,6 +258,9 @@ impl Machine<'_> {
             Control::AsOwner => match state.stack.remove(at) {
                 Value::Memo(memo) if memo.origin.level == 0 && self.level() > 0 => {
                     self.act()?;
+                    if self.pretence.is_some() {
+                        return decline("a trial execution must leave no trace");
+                    }
                     let thunk = state.pop().settled(1);
                     self.outside(0, |machine| machine.evaluate(thunk, crate::value::NIL))?
                 }

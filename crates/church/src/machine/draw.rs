@@ -37,7 +37,7 @@ impl Machine<'_> {
             k => Ok(k.map(|k| k as u32).into_iter().collect::<Outcomes>()),
         };
         let list = match (&law.labels, want) {
-            (_, Want::Any | Want::Image { .. } | Want::AllTrue { .. }) => return Ok(None),
+            (_, Want::Any | Want::Unmatched | Want::Image { .. } | Want::AllTrue { .. }) => return Ok(None),
             (Labels::None, _) if want.only_atom().is_some_and(|atom| atom.holds() != 0) => return Ok(None),
             (Labels::None, _) if law.family == Family::Flip => {
                 let truth = want.truth().map(Value::Bool);
@@ -175,6 +175,8 @@ impl Machine<'_> {
         } else if !law.family.is_continuous() {
             let allowed = self.allowed(&law, want)?;
             self.choose_among(state, law, allowed, address)
+        } else if *want == Want::Unmatched && law.family != Family::Dirichlet {
+            return self.deliver(state, Value::Num(f64::NAN), true);
         } else if let Some(value) = continuous_target(&law, want) {
             let event = self.observe_density(state, law, value, true)?;
             self.accept_density(state);

@@ -46,7 +46,12 @@ impl Machine<'_> {
         }
         let operands = &state.stack[state.stack.len() - usize::from(count)..];
         let (procedure, others) = (operands[0].clone(), operands[1..].to_vec());
-        others.iter().try_for_each(|list| self.reveal(list).and(self.list(list).map(drop)))?;
+        for list in &others {
+            if !self.has_variables(self.level()) {
+                self.reveal(list)?;
+            }
+            self.list(list)?;
+        }
         let results = if let Want::Is { pattern, .. } = state.want() { pattern.clone() } else { Value::Void };
         let selected = |name| ["first", "second", "third"].iter().position(|selector| *selector == name);
         Ok(match &procedure {

@@ -3,8 +3,6 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::state::{State, World};
 use super::{Event, Flow, Machine, Mode};
 use crate::error::{Result, Revision, Signal, revise};
@@ -22,7 +20,7 @@ fn key_of(arguments: &[Value]) -> Value {
 }
 
 impl Machine<'_> {
-    fn origin(&mut self, address: u64, epoch: u64, level: Level) -> Origin {
+    pub(super) fn origin(&mut self, address: u64, epoch: u64, level: Level) -> Origin {
         let id = self.unique();
         let address = if level == 0 || address == 0 { mix(id, 0) } else { address };
         Origin { id, address, epoch, level, spilled: false.into() }
@@ -175,77 +173,5 @@ impl Machine<'_> {
             Event::Done(value) if memo.table.borrow().contains_key(key) || key.holds() & holds::REAL != 0 => Ok(value),
             _ => Err(Box::new(Signal::OuterDraw { level, memo: procedure, arguments })),
         }
-    }
-
-    /// The result of the running query as its caller sees it. Cells and memo tables are copied,
-    /// with what the execution wrote to them, since its world ends here.
-    pub fn export(&mut self, value: &Value, world: &World) -> Result<Value> {
-        let level = self.level();
-        if value.holds() & holds::MUTABLE == 0 {
-            return Ok(value.exported(level));
-        }
-        let mut export = Export { level, copies: FxHashMap::default(), unfilled: Vec::new() };
-        let result = export.copy(self, value);
-        while let Some((original, copy)) = export.unfilled.pop() {
-            match (&original, &copy) {
-                (Value::Cell(from), Value::Cell(to)) => {
-                    let value = world.get(from.origin.id, &Value::Void).cloned();
-                    to.value.replace(export.copy(self, &value.unwrap_or_else(|| from.value.borrow().clone())));
-                }
-                (Value::Memo(from), Value::Memo(to)) => {
-                    for (key, value) in from.table.borrow().iter().chain(world.entries_of(from.origin.id)) {
-                        if let Value::Blank = value {
-                            return Err(revise(level, Revision::Recall(0)));
-                        }
-                        let (key, value) = (export.copy(self, key), export.copy(self, value));
-                        to.table.borrow_mut().insert(key, value);
-                    }
-                }
-                _ => {}
-            }
-        }
-        Ok(result)
-    }
-}
-
-struct Export {
-    level: Level,
-    copies: FxHashMap<u64, Value>,
-    unfilled: Vec<(Value, Value)>,
-}
-
-impl Export {
-    fn copy(&mut self, machine: &mut Machine, value: &Value) -> Value {
-        let origin = match value {
-            _ if value.holds() & holds::MUTABLE == 0 => return value.exported(self.level),
-            Value::Cell(cell) if cell.origin.level >= self.level => &cell.origin,
-            Value::Memo(memo) if memo.origin.level >= self.level => &memo.origin,
-            Value::Pair(_) => {
-                let mut items = value.items();
-                let heads: Vec<Value> = items.by_ref().map(|item| self.copy(machine, item)).collect();
-                return Value::list_onto(heads, self.copy(machine, items.0));
-            }
-            Value::Closure(closure) => {
-                let captured = closure.captured.iter().map(|value| self.copy(machine, value)).collect();
-                return Value::closure(closure.proto.clone(), captured);
-            }
-            _ => return value.clone(),
-        };
-        if let Some(copy) = self.copies.get(&origin.id) {
-            return copy.clone();
-        }
-        let id = origin.id;
-        let origin = machine.origin(0, machine.context().caller_epoch, self.level - 1);
-        let copy = match value {
-            Value::Memo(memo) => {
-                let procedure = self.copy(machine, &memo.procedure);
-                Value::Memo(Rc::new(Memo { origin, procedure, table: RefCell::default() }))
-            }
-            _ => Value::Cell(Rc::new(Cell { origin, value: RefCell::default() })),
-        };
-        machine.collector.register(&copy);
-        self.copies.insert(id, copy.clone());
-        self.unfilled.push((value.clone(), copy.clone()));
-        copy
     }
 }

@@ -2,14 +2,16 @@
 //! and then hands an [`Event`] to whatever is driving it: the top level, or a query.
 
 mod call;
+mod copy;
 mod draw;
+mod equalities;
 mod image;
 mod memory;
-mod missed;
 mod observe;
 pub(crate) mod policy;
 mod run;
 pub(crate) mod state;
+pub(crate) mod variables;
 pub(crate) mod want;
 
 use std::rc::Rc;
@@ -19,6 +21,7 @@ use polya_dist::Rng;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+pub(crate) use equalities::Pretence;
 pub(crate) use run::locate;
 use state::{State, World};
 use want::Want;
@@ -72,6 +75,8 @@ pub(crate) struct ChartMode {
     /// Whether the query has another method to fall back on.
     pub speculative: bool,
     pub tabulates: bool,
+    /// Whether hidden values are the variables of a network.
+    pub has_variables: bool,
     /// If set, an execution remembers only this many entries of each memo table, and the pinned.
     pub window: Option<usize>,
     pub pinned: Vec<u64>,
@@ -100,13 +105,18 @@ pub(crate) struct Context {
     /// A continuous value that could only be tested for equality, and the fewest densities that
     /// an execution would have had if it had been solved for.
     pub unsolved: Option<(u32, Span)>,
-    /// The same for a test that had no want, and so may or may not be why an execution failed.
-    pub suspect: Option<(u32, Span)>,
+    /// The same for a test that had no want, and so may be harmless.
+    pub missed: Option<(u32, Span)>,
+    /// Whether the results of such tests are guessed, and whether one has been met that could be.
+    pub guesses: bool,
+    pub could_guess: bool,
     /// The density of an observed argument, as in `(gaussian 0 1 y)`, is a plain factor, unless the
     /// query also meets conditions by densities: the two must then count alike when executions are ranked.
     pub ranks_arguments: bool,
     pub saw_ranked: bool,
     pub saw_unranked: bool,
+    /// On a network's main line: the values that wants have just demanded of variables.
+    pub pins: Option<Vec<(u32, Value)>>,
 }
 
 pub(crate) struct Machine<'h> {
@@ -121,6 +131,7 @@ pub(crate) struct Machine<'h> {
     pub answers: Answers,
     pub lists: ListCache,
     pub notes: Option<Notes>,
+    pub pretence: Option<Pretence>,
     pub calls: u64,
     /// The file whose code is calling a builtin that acts; its paths are relative to that file.
     pub acting_file: u32,
@@ -156,6 +167,7 @@ impl<'h> Machine<'h> {
             answers: Answers::default(),
             lists: ListCache::default(),
             notes: None,
+            pretence: None,
             calls: 0,
             acting_file: 0,
             collector: Collector::default(),
@@ -300,7 +312,7 @@ impl<'h> Machine<'h> {
     }
 
     pub fn warn(&mut self, span: Option<Span>, message: &str) {
-        if self.warned.insert((span, message.into())) {
+        if self.pretence.is_none() && self.warned.insert((span, message.into())) {
             let place = span.map_or(String::new(), |span| format!("{}: ", self.sources.place(span)));
             self.host.warn(&(place + message));
         }

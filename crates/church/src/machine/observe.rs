@@ -41,7 +41,11 @@ impl Machine<'_> {
         if want.is_any() {
             return Ok(None);
         }
+        if state.peek(0).holds() & holds::HIDDEN != 0 && self.context().pins.is_some() {
+            self.pin(state, &want);
+        }
         match &want {
+            Want::Image { .. } if state.peek(0).len().is_some() && self.has_variables(self.level()) => {}
             Want::Is { pattern, .. } => self.reveal_compared(pattern, state.peek(0))?,
             _ => self.reveal(state.peek(0))?,
         }
@@ -90,15 +94,17 @@ impl Machine<'_> {
             }),
             Rule::Disjunct(Some(others)) if wants_truth => {
                 let all_false = (0..others.into()).all(|depth| matches!(state.peek(depth), Value::Bool(false)));
-                if all_false && others > 0 {
-                    self.suspect_missed(state);
-                }
                 Some(if all_false { Want::Truth(true) } else { Want::Any })
             }
             Rule::Mapped { index, count } => Some(self.want_of_mapped(state, index, count)?),
             Rule::Solve { operation, index, count } => {
                 let others = &state.stack[state.stack.len() + 1 - usize::from(count)..];
                 others.iter().try_for_each(|other| self.reveal(other))?;
+                let scales = matches!(operation, Invertible::Multiply | Invertible::Divide);
+                let may_be_zero = |other: &Value| scalar(other).is_none_or(|other| other.x == 0.0 || other.node != 0);
+                if *want == Want::Unmatched && !(scales && others.iter().any(may_be_zero)) {
+                    return self.push_want(state, Some(Want::Unmatched));
+                }
                 let solution = want.only_number().and_then(|target| self.solve(operation, index, others, target));
                 Some(solution.map_or(Want::Any, Want::Near))
             }
@@ -197,11 +203,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn join(&mut self, state: &mut State, rule: Rule, builtin: &'static Builtin) -> Result<Flow> {
-        let count = match rule {
-            Rule::Solve { count, .. } => count.into(),
-            Rule::Tail | Rule::Back | Rule::Equal | Rule::Identical | Rule::Compare => 2,
-            _ => 1,
-        };
+        let count = rule.operands();
         let want = state.want();
         let known = match rule {
             Rule::Solve { operation, index, .. } => match self.join_solved(state, operation, index.into(), count) {
@@ -215,6 +217,7 @@ impl Machine<'_> {
             Rule::Equal | Rule::Identical if want.truth() == Some(true) => {
                 let sides = [state.peek(1), state.peek(0)];
                 if let Some(side) = sides.iter().find(|side| builtin.name() == "=" && side.as_number().is_none()) {
+                    self.reveal(side)?;
                     let found = side.brief();
                     return Err(runtime_error(format!("`=` compares numbers, not {found}; use `equal?`")));
                 }

@@ -2,7 +2,7 @@
 
 use super::state::State;
 use super::want::Want;
-use super::{Event, Machine, descend};
+use super::{Event, Flow, Machine, descend};
 use crate::builtins;
 use crate::compile::bytecode::{Op, Shortcut};
 use crate::error::{Result, Signal, runtime_error};
@@ -36,18 +36,21 @@ fn take_shortcut(shortcut: Shortcut, stack: &mut Vec<Value>) -> bool {
 impl Machine<'_> {
     /// Runs until the execution ends or needs something from whoever is driving it.
     pub fn run(&mut self, state: &mut State) -> Result<Event> {
-        let event = self.execute(state).map_err(|signal| locate(signal, state));
-        if let Ok(Event::Failed) = event {
-            self.suspect_missed(state);
+        loop {
+            if let Some(event) = self.execute::<false>(state).map_err(|signal| locate(signal, state))? {
+                return Ok(event);
+            }
         }
-        event
     }
 
-    fn execute(&mut self, state: &mut State) -> Result<Event> {
-        if std::mem::take(&mut state.unchecked)
-            && let Some(event) = self.meet(state)?
-        {
-            return Ok(event);
+    /// Runs one instruction, or one check that is pending.
+    pub fn step(&mut self, state: &mut State) -> Result<Flow> {
+        self.execute::<true>(state)
+    }
+
+    fn execute<const ONCE: bool>(&mut self, state: &mut State) -> Result<Flow> {
+        if std::mem::take(&mut state.unchecked) {
+            return self.meet(state);
         }
         loop {
             let proto = state.frame.proto.clone();
@@ -117,7 +120,7 @@ impl Machine<'_> {
                     Op::Return => {
                         let value = state.pop();
                         if !state.leave() {
-                            return Ok(Event::Done(value));
+                            return Ok(Some(Event::Done(value)));
                         }
                         state.stack.push(value);
                         break None;
@@ -126,11 +129,15 @@ impl Machine<'_> {
                         break self.eval(state, &proto.scopes[scope as usize], observing, site)?;
                     }
                     Op::Remember => self.remember(state),
-                    Op::Conditioned => return Ok(Event::Conditioned),
+                    Op::Conditioned => return Ok(Some(Event::Conditioned)),
                     Op::WantTruth => {
                         let observes = self.level() > 0 && self.settings.rules.observe;
                         state.wants.push(if observes { Want::Truth(true) } else { Want::Any });
                     }
+                    Op::WantAny => state.wants.push(Want::Any),
+                    Op::Guess(candidates) => break self.guess(state, candidates),
+                    Op::WantGuess(candidates) => break self.want_guess(state, candidates),
+                    Op::EndGuess => break self.end_guess(state)?,
                     Op::IsHelper(helper) => {
                         let is_same = matches!(&state.pop(), Value::Closure(f) if f.proto.helper == Some(helper));
                         state.stack.push(Value::Bool(is_same));
@@ -140,13 +147,13 @@ impl Machine<'_> {
                         self.reveal(&test)?;
                         if self.level() > 0 && !test.is_truthy() {
                             self.note(state, Treatment::Tested);
-                            return Ok(Event::Failed);
+                            return Ok(Some(Event::Failed));
                         }
                     }
                     Op::Meet => break self.meet(state)?,
                     Op::Split(rule) => {
                         if let Some(event) = self.split(state, rule)? {
-                            return Ok(event);
+                            return Ok(Some(event));
                         }
                     }
                     Op::Join { rule, builtin } => break self.join(state, rule, builtin)?,
@@ -166,9 +173,12 @@ impl Machine<'_> {
                     Op::MapElement { site } => break self.map_element(state, site)?,
                     Op::JoinMap { count, done } => Self::join_map(state, count, done),
                 }
+                if ONCE {
+                    break None;
+                }
             };
-            if let Some(event) = flow {
-                return Ok(event);
+            if ONCE || flow.is_some() || state.unchecked {
+                return Ok(flow);
             }
         }
     }

@@ -100,8 +100,8 @@ pub(crate) struct State {
     pub met: u32,
     /// How many of those were met by a density.
     pub densities: u32,
-    /// The last test of equality that a continuous value failed, and the densities had it been met.
-    pub missed: Option<(u32, Span)>,
+    /// In a trial execution, the first test of equality that was only taken to be true.
+    pub pretended: Option<Span>,
 }
 
 impl State {
@@ -119,7 +119,7 @@ impl State {
             unchecked: false,
             met: 0,
             densities: 0,
-            missed: None,
+            pretended: None,
         }
     }
 

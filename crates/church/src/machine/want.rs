@@ -6,6 +6,7 @@
 use std::rc::Rc;
 
 use super::image::Image;
+use super::variables::as_plain;
 use crate::compile::bytecode::{Rule, Step};
 use crate::value::{Level, NIL, Value, holds};
 
@@ -26,6 +27,9 @@ pub(crate) enum Want {
     },
     /// A number solved for through arithmetic. Only a continuous choice is bound by it.
     Near(Value),
+    /// Anything, but it is only compared with numbers that no continuous choice is to match. So
+    /// such a choice need not be made, and gives NaN.
+    Unmatched,
     /// Something whose items, read by `shape`, come next in the list `rest`.
     Items {
         rest: Value,
@@ -92,8 +96,14 @@ pub(super) fn compare(mut pattern: &Value, mut value: &Value, level: Level) -> M
     }
 }
 
-/// Matches the items of `value` against the front of `rest`.
-fn consume(value: &Value, shape: Shape, mut rest: &Value, extent: Extent, level: Level) -> Match {
+/// Matches the items of `value` against the front of `rest`. `compare` is given each wanted item and the one found.
+fn consume(
+    value: &Value,
+    shape: Shape,
+    mut rest: &Value,
+    extent: Extent,
+    mut compare: impl FnMut(&Value, &Value) -> Match,
+) -> Match {
     // `None` for a single item.
     let mut pending: smallvec::SmallVec<[(&Value, Option<Shape>); 8]> = smallvec::smallvec![(value, Some(shape))];
     while let Some(next) = pending.pop() {
@@ -105,7 +115,7 @@ fn consume(value: &Value, shape: Shape, mut rest: &Value, extent: Extent, level:
             }
             (_, Some(Shape::Nested(_) | Shape::Forest)) => return Match::No,
             (item, _) => match rest.as_pair() {
-                Some(wanted) => match compare(&wanted.head, item, level) {
+                Some(wanted) => match compare(&wanted.head, item) {
                     Match::Yes(_) => rest = &wanted.tail,
                     mismatch => return mismatch,
                 },
@@ -115,6 +125,14 @@ fn consume(value: &Value, shape: Shape, mut rest: &Value, extent: Extent, level:
         }
     }
     if extent == Extent::Whole && !rest.is_nil() { Match::No } else { Match::Yes(rest.clone()) }
+}
+
+fn pin(mut pattern: &Value, mut value: &Value, level: Level, pins: &mut Vec<(u32, Value)>) {
+    while let (Some(wanted), Some(found), 1..) = (pattern.as_pair(), value.as_pair(), value.holds() & holds::HIDDEN) {
+        pin(&wanted.head, &found.head, level, pins);
+        (pattern, value) = (&wanted.tail, &found.tail);
+    }
+    pins.extend(as_plain(value, level).filter(|_| pattern.holds() == 0).map(|source| (source, pattern.clone())));
 }
 
 impl Shape {
@@ -186,6 +204,9 @@ impl Want {
     }
 
     pub fn kept(mut self) -> Want {
+        if let Want::Unmatched = self {
+            return Want::Any;
+        }
         if let Want::Is { keep, .. } | Want::Items { keep, .. } | Want::Image { keep, .. } | Want::AllTrue { keep } =
             &mut self
         {
@@ -198,13 +219,32 @@ impl Want {
     pub fn check(&self, value: &Value, level: Level) -> Match {
         let verdict = |met: bool| if met { Match::Yes(Value::Void) } else { Match::No };
         match self {
-            Want::Any | Want::Image { .. } => Match::Yes(Value::Void),
+            Want::Any | Want::Unmatched | Want::Image { .. } => Match::Yes(Value::Void),
             Want::Near(_) => Match::Yes(Value::Bool(false)),
             Want::Truth(truth) => verdict(value.is_truthy() == *truth),
             Want::AllTrue { .. } => verdict(value.items().all(Value::is_truthy)),
             Want::Is { pattern, .. } => compare(pattern, value, level),
-            Want::Items { rest, shape, extent, .. } => consume(value, *shape, rest, *extent, level),
+            Want::Items { rest, shape, extent, .. } => {
+                consume(value, *shape, rest, *extent, |a, b| compare(a, b, level))
+            }
         }
+    }
+
+    /// The plain variables in `value` that can meet this want with only one value, and those values.
+    pub fn pins(&self, value: &Value, level: Level) -> Vec<(u32, Value)> {
+        let mut pins = Vec::new();
+        match self {
+            Want::Is { pattern, .. } => pin(pattern, value, level, &mut pins),
+            Want::AllTrue { .. } => value.items().for_each(|item| pin(&Value::Bool(true), item, level, &mut pins)),
+            Want::Items { rest, shape, extent, .. } => drop(consume(value, *shape, rest, *extent, |wanted, item| {
+                pin(wanted, item, level, &mut pins);
+                // Past a variable that may be a list, the places of the items are unknown.
+                let is_one_item = !matches!(item, Value::Hidden { .. }) || as_plain(item, level).is_some();
+                if is_one_item { Match::Yes(Value::Void) } else { Match::No }
+            })),
+            _ => {}
+        }
+        pins
     }
 
     /// This want as one on a sequence of items.
@@ -310,7 +350,7 @@ impl Want {
         let mut want = self.clone();
         for step in route {
             want = match (step, &want) {
-                (_, Want::Any | Want::Image { .. } | Want::Near(_)) => break,
+                (_, Want::Any | Want::Unmatched | Want::Image { .. } | Want::Near(_)) => break,
                 (Step::UnlessAtom(_), Want::Is { pattern: Value::Pair(_), .. }) => continue,
                 (Step::UnlessAtom(Some(value)), Want::Is { pattern: Value::Nil(_), .. }) => {
                     return Some(is(value, true));

@@ -1,35 +1,23 @@
-//! Enumeration by dynamic programming.
+//! A chart: all of a query's executions as one [`Circuit`].
 //!
-//! Executions are explored depth first. A call of a procedure that makes choices is looked up by
-//! procedure, arguments and want, and explored once; each caller then carries on with each of its
-//! answers. A caller that arrives while the call is still being explored, as in left recursion,
-//! waits to be told of later answers. The result is a [`Circuit`].
-
-use std::rc::Rc;
+//! It is built by [`tabulation`], which suits recursions that branch on their choices. If that is slow to
+//! end, a [`network`] is tried, which suits programs of a fixed shape however they are written.
 
 use polya_dist::Rng;
-use rustc_hash::FxHashMap;
 
-use super::Query;
-use super::circuit::{Circuit, Factor, START};
+use super::circuit::{Circuit, Derivation, Factor, Weights};
+use super::network::{self, Network};
 use super::plan::Plan;
 use super::readout::Readouts;
+use super::tabulation::{self, Progress};
 use super::weight::Weight;
-use crate::error::{ErrorKind, Result, Revision, Signal, decline, limit_error, runtime_error};
+use super::{Query, weight_of};
+use crate::error::{ErrorKind, Result, Revision, Signal, decline, revise, runtime_error};
 use crate::law::{Draw, Family, Term};
-use crate::machine::policy::subject;
-use crate::machine::state::{State, World};
-use crate::machine::want::Want;
-use crate::machine::{ChartMode, Event, Machine, Mode, TabledCall, locate};
+use crate::machine::{ChartMode, Event, Machine, Mode};
 use crate::tape::Tape;
-use crate::value::{Value, mix};
+use crate::value::Value;
 
-/// A call with more answers than this, beyond one for each place that it can end, has them hidden.
-const MANY_ANSWERS: usize = 48;
-/// Past this size, a chart starts to forget memo entries.
-const LARGE: usize = 20_000;
-/// An entry counts as this many branches, for the memory that it takes.
-const ENTRY_COST: usize = 8;
 /// The branches that a sampler spends on trying for a chart: a base, and more for each observation.
 const TRIAL_BRANCHES: [usize; 2] = [60_000, 2_500];
 
@@ -53,120 +41,32 @@ pub(super) struct Chart {
     /// Whether an execution ends with its conditions, before the query expression.
     pub stops_early: bool,
     pub readouts: Readouts,
-}
-
-/// An execution inside one tabulated call, or inside none.
-struct Path {
-    state: State,
-    trail: u32,
-    entry: Option<usize>,
-}
-
-struct Answer {
-    value: Value,
-    rest: Value,
-    world: World,
-    node: u32,
-    met: u32,
-}
-
-struct Entry {
-    /// The policy that it is tabulated by, and the name under which its results may be hidden.
-    subject: u32,
-    procedure: u32,
-    want: Want,
-    met_before: u32,
-    answers: Vec<Answer>,
-    /// Those to tell of later answers; `None` once there can be no more.
-    waiting: Option<Vec<Rc<Path>>>,
-}
-
-enum Task {
-    Start(Path),
-    Branch {
-        from: Path,
-        draw: Draw,
-        next: usize,
-    },
-    /// The first caller carries on once the call is explored. `waits` is the count when that began.
-    Return {
-        caller: Rc<Path>,
-        entry: usize,
-        waits: usize,
-    },
-    Feed {
-        caller: Rc<Path>,
-        entry: usize,
-        answers: std::ops::Range<usize>,
-    },
-}
-
-/// `Again` when the plan has changed.
-enum Progress {
-    Going,
-    Again,
-}
-
-struct Builder<'b, 'h> {
-    m: &'b mut Machine<'h>,
-    plan: &'b mut Plan,
-    rng: &'b mut Rng,
-    goal: Goal,
-    chart: Chart,
-    tasks: Vec<Task>,
-    entries: Vec<Entry>,
-    table: FxHashMap<TabledCall, usize>,
-    answers: FxHashMap<(Option<usize>, Value, Value, u64), u32>,
-    /// How often a caller has had to wait for an unfinished call.
-    waits: usize,
-    first_call: u64,
-    observations: usize,
-    saw_impossible: bool,
+    /// If it was built by elimination and not by tabulation.
+    pub network: Option<Network>,
 }
 
 pub(super) fn build(m: &mut Machine, query: &Query, goal: Goal, rng: &mut Rng) -> Result<Chart> {
     let (speculative, tabulates) = (goal == Goal::Sampling, m.settings.rules.tabulate);
     let mut plan = Plan::new(ChartMode { speculative, tabulates, ..ChartMode::default() }, goal == Goal::Distribution);
+    let id = query.proto().id;
+    plan.may_try_network = tabulates && !m.context().guesses && !m.answers.without_network.contains(&id);
     let outer_tape = std::mem::take(&mut m.tape);
     let result = loop {
-        m.context_mut().mode = Mode::Chart(plan.mode.clone());
-        let stops_early = speculative && query.predictive;
-        let mut circuit = Circuit::new();
-        let (values, tape, readouts) = Default::default();
-        let chart = Chart { root: circuit.sum(), circuit, values, tape, calls: 0, stops_early, readouts };
-        let (tasks, entries, table, answers) = Default::default();
-        let first_call = m.calls;
-        let mut builder = Builder {
-            m,
-            plan: &mut plan,
-            rng,
-            goal,
-            chart,
-            tasks,
-            entries,
-            table,
-            answers,
-            first_call,
-            waits: 0,
-            observations: 0,
-            saw_impossible: false,
-        };
-        let outcome = builder.explore(query);
-        let Builder { mut chart, saw_impossible, entries, .. } = builder;
-        (chart.tape, chart.calls) = (std::mem::take(&mut m.tape), entries.len());
-        match outcome.map_err(|signal| *signal) {
-            Ok(Progress::Going) => {
-                chart.circuit.schedule(chart.root);
-                break Ok(chart);
-            }
+        let (chart, progress) = tabulation::explore(m, query, goal, &mut plan, rng);
+        match progress.map_err(|signal| *signal) {
+            Ok(Progress::Going) => break Ok(chart.scheduled()),
             Ok(Progress::Again) => {}
+            Ok(Progress::Large) => match network::build(m, query, goal, rng).transpose() {
+                Some(result) => break result,
+                None => m.answers.without_network.push(id),
+            },
             Err(Signal::Revise(level, revision)) if level == m.level() => plan.revise(revision),
             Err(Signal::Fault(fault)) if fault.kind == ErrorKind::Cancelled => {
                 break Err(Box::new(Signal::Fault(fault)));
             }
             Err(Signal::Fault(_)) if speculative => break decline("some of its executions end in an error"),
             // What goes wrong with probability 0 is no error.
-            Err(Signal::Fault(_)) if saw_impossible && plan.keeps_impossible => plan.keeps_impossible = false,
+            Err(Signal::Fault(_)) if plan.saw_impossible && plan.keeps_impossible => plan.keeps_impossible = false,
             Err(signal) => break Err(Box::new(signal)),
         }
     };
@@ -175,251 +75,87 @@ pub(super) fn build(m: &mut Machine, query: &Query, goal: Goal, rng: &mut Rng) -
     result
 }
 
-impl Builder<'_, '_> {
-    fn explore(&mut self, query: &Query) -> Result<Progress> {
-        let state = query.start(self.m)?;
-        self.tasks.push(Task::Start(Path { state, trail: START, entry: None }));
-        while let Some(task) = self.tasks.pop() {
-            let Some(path) = self.next_path(task)? else { continue };
-            let entry = path.entry;
-            match self.follow(path).map_err(|signal| *signal) {
-                Ok(Progress::Going) => self.check_budget()?,
-                Err(Signal::Revise(level, Revision::Untable)) if level == self.m.level() => {
-                    entry.into_iter().for_each(|entry| self.m.policies.forbid(self.entries[entry].subject));
-                    return Ok(Progress::Again);
-                }
-                other => return other.map_err(Box::new),
-            }
+/// The most branches of a chart. A sampler, which has another method, spends fewer.
+pub(super) fn budget(m: &Machine, goal: Goal, observations: usize) -> usize {
+    let (limit, trial) = (m.settings.limits.branches, TRIAL_BRANCHES[1].saturating_mul(observations));
+    if goal == Goal::Sampling { (limit / 2).min(trial.saturating_add(TRIAL_BRANCHES[0])) } else { limit }
+}
+
+pub(super) fn factor(m: &mut Machine, term: &Term) -> Result<Factor> {
+    Ok(match (m.tape.term(term), term) {
+        (Some(node), _) => Factor::Recorded { node, densities: term.dimensions() },
+        (None, Term::Mass(law, k)) if matches!(law.family, Family::Flip | Family::Choice) => {
+            Factor::Fixed(Weight::new(law.mass(*k)))
         }
-        Ok(Progress::Going)
-    }
+        (None, _) => Factor::Fixed(weight_of(term)?),
+    })
+}
 
-    fn branches(&self) -> usize {
-        self.chart.circuit.len() + ENTRY_COST * self.entries.len() + 2 * (self.answers.len() + self.tasks.len())
-    }
-
-    fn check_budget(&mut self) -> Result<()> {
-        let (branches, limit) = (self.branches(), self.m.settings.limits.branches);
-        self.m.report(|| format!("enumerating: {branches} branches"));
-        if self.goal == Goal::Sampling {
-            let work = branches + (self.m.calls - self.first_call) as usize / 16;
-            if work > (limit / 2).min(TRIAL_BRANCHES[0] + TRIAL_BRANCHES[1].saturating_mul(self.observations)) {
-                return decline("its discrete choices have too many combinations to sum");
-            }
-        } else if branches > limit {
-            return Err(limit_error(format!(
-                "endless enumeration: more than {limit} branches. Bound the recursion, use `mh-query`, \
-                 or raise --max-branches; `polya explain` says how the conditions are treated"
-            )));
+/// The value of a choice with infinitely many outcomes.
+pub(super) fn parameter(m: &mut Machine, goal: Goal, draw: &Draw, rng: &mut Rng) -> Result<Value> {
+    let level = m.level();
+    match (goal, draw.law.family.is_continuous()) {
+        (Goal::Sampling, true) if draw.address == 0 => Err(revise(level, Revision::Untable)),
+        (Goal::Sampling, true) if m.tape.ops.len() > m.settings.limits.branches => {
+            decline("it makes too many continuous choices to record")
         }
-        Ok(())
-    }
-
-    /// Takes the next execution from a task, and puts back what is left of the task.
-    fn next_path(&mut self, task: Task) -> Result<Option<Path>> {
-        match task {
-            Task::Start(path) => Ok(Some(path)),
-            Task::Branch { from, draw, next } => {
-                let (k, value) = (draw.option(next), draw.law.outcome(draw.option(next)));
-                let trail = self.extend(from.trail, &Term::Mass(draw.law.clone(), k), Some(k as u32))?;
-                let (entry, is_last) = (from.entry, Some(next + 1) == draw.options());
-                let mut state = if is_last {
-                    State { epoch: self.m.unique(), ..from.state }
-                } else {
-                    let state = self.m.resume(&from.state);
-                    self.tasks.push(Task::Branch { from, draw, next: next + 1 });
-                    state
-                };
-                state.stack.push(value);
-                Ok(trail.map(|trail| Path { state, trail, entry }))
-            }
-            Task::Return { caller, entry, waits } => {
-                if waits == self.waits {
-                    self.entries[entry].waiting = None;
-                }
-                self.subscribe(caller, entry);
-                Ok(None)
-            }
-            Task::Feed { caller, entry, mut answers } => {
-                let Some(index) = answers.next() else { return Ok(None) };
-                let answer = &self.entries[entry].answers[index];
-                let mut state = self.m.resume(&caller.state);
-                (state.rest, state.world) = (answer.rest.clone(), answer.world.clone());
-                state.met = state.met.saturating_add(answer.met);
-                state.stack.push(answer.value.clone());
-                let path =
-                    Path { state, trail: self.chart.circuit.call(caller.trail, answer.node), entry: caller.entry };
-                self.tasks.extend((!answers.is_empty()).then_some(Task::Feed { caller, entry, answers }));
-                self.m.context_mut().effects += 1;
-                Ok(Some(path))
-            }
-        }
-    }
-
-    /// The trail with one more factor, or `None` if the execution can be dropped.
-    fn extend(&mut self, trail: u32, term: &Term, outcome: Option<u32>) -> Result<Option<u32>> {
-        let factor = match (self.m.tape.term(term), term) {
-            (Some(node), _) => Factor::Recorded { node, densities: term.dimensions() },
-            (None, Term::Mass(law, k)) if matches!(law.family, Family::Flip | Family::Choice) => {
-                Factor::Fixed(Weight::new(law.mass(*k)))
-            }
-            (None, _) => Factor::Fixed(super::weight_of(term)?),
-        };
-        if matches!(factor, Factor::Fixed(weight) if weight.is_zero()) {
-            self.saw_impossible = true;
-            if !self.plan.keeps_impossible {
-                return Ok(None);
-            }
-        }
-        Ok(Some(self.chart.circuit.step(trail, factor, outcome)))
-    }
-
-    /// Runs an execution until it ends or forks.
-    fn follow(&mut self, mut path: Path) -> Result<Progress> {
-        loop {
-            let event = self.m.run(&mut path.state)?;
-            self.observations = self.observations.max(path.state.met as usize);
-            match event {
-                Event::Failed => return Ok(Progress::Going),
-                Event::Done(value) => return self.finish(path, value),
-                Event::Conditioned if self.chart.stops_early => {
-                    self.chart.circuit.add_term(self.chart.root, path.trail);
-                    self.chart.readouts.add(path.trail, State { epoch: self.m.unique(), ..path.state });
-                    return Ok(Progress::Going);
-                }
-                Event::Conditioned | Event::Met => {}
-                Event::Weigh(term) => {
-                    path.state.met += 1;
-                    match self.extend(path.trail, &term, None).map_err(|signal| locate(signal, &path.state))? {
-                        Some(trail) => path.trail = trail,
-                        None => return Ok(Progress::Going),
-                    }
-                    self.check_budget()?;
-                }
-                Event::Draw(draw) if draw.options().is_some() => {
-                    return Ok(self.fork(path, |this, from| this.tasks.push(Task::Branch { from, draw, next: 0 })));
-                }
-                Event::Draw(draw) => {
-                    let value = self.parameter(&draw).map_err(|signal| locate(signal, &path.state))?;
-                    path.state.stack.push(value);
-                }
-                Event::Call(call) => {
-                    let mut result = Ok(());
-                    let progress = self.fork(path, |this, caller| result = this.call(Rc::new(caller), call));
-                    return result.map(|()| progress);
-                }
-            }
-        }
-    }
-
-    fn parameter(&mut self, draw: &Draw) -> Result<Value> {
-        let level = self.m.level();
-        match (self.goal, draw.law.family.is_continuous()) {
-            (Goal::Sampling, true) if draw.address == 0 => Err(crate::error::revise(level, Revision::Untable)),
-            (Goal::Sampling, true) if self.m.tape.ops.len() > self.m.settings.limits.branches => {
-                decline("it makes too many continuous choices to record")
-            }
-            (Goal::Sampling, true) => Ok(self.m.tape.parameter(&draw.law, draw.address, level, self.rng)),
-            (Goal::Sampling, false) => decline("a Poisson choice has infinitely many outcomes"),
-            _ => Err(runtime_error(
-                "this choice has infinitely many outcomes, and no observed value reaches it, so it cannot be \
+        (Goal::Sampling, true) => Ok(m.tape.parameter(&draw.law, draw.address, level, rng)),
+        (Goal::Sampling, false) => decline("a Poisson choice has infinitely many outcomes"),
+        _ => super::rank::try_guessing(m).and(Err(runtime_error(
+            "this choice has infinitely many outcomes, and no observed value reaches it, so it cannot be \
                  enumerated. Use `mh-query`, or draw from a grid with `uniform-draw`",
-            )),
+        ))),
+    }
+}
+
+impl Chart {
+    /// With no executions yet.
+    pub fn new(mut circuit: Circuit, stops_early: bool) -> Chart {
+        let (values, tape, readouts) = Default::default();
+        Chart { root: circuit.sum(), circuit, values, tape, calls: 0, stops_early, readouts, network: None }
+    }
+
+    pub fn scheduled(mut self) -> Chart {
+        self.circuit.schedule(self.root);
+        self
+    }
+
+    pub fn total(&self, weights: &Weights) -> Weight {
+        weights.nodes[self.root as usize]
+    }
+
+    pub fn summary(&self) -> String {
+        match &self.network {
+            Some(network) => format!("{} branches, {} variables eliminated", self.circuit.len(), network.unknowns()),
+            None => format!("{} branches, {} tabulated calls", self.circuit.len(), self.calls),
         }
     }
 
-    fn fork(&mut self, mut path: Path, then: impl FnOnce(&mut Self, Path)) -> Progress {
-        let recursed = self.plan.mode.tabulates && self.m.policies.mark(&path.state);
-        if recursed || (path.state.world.size() > 8 && self.branches() > LARGE && self.plan.start_forgetting()) {
-            return Progress::Again;
+    /// Runs the query with the choices of a derivation and the tape's parameters, for its value.
+    pub fn replay(&self, m: &mut Machine, query: &Query, derivation: &Derivation, rng: &mut Rng) -> Result<Value> {
+        if let Some(network) = &self.network {
+            return network.value(m, derivation, &self.tape, rng);
         }
-        path.state.freeze();
-        then(self, path);
-        Progress::Going
-    }
-
-    fn call(&mut self, caller: Rc<Path>, call: TabledCall) -> Result<()> {
-        if let Some(&entry) = self.table.get(&call) {
-            self.subscribe(caller, entry);
-            return Ok(());
-        }
-        let mut state = self.m.start(&call.parts, call.want.clone(), caller.state.world.clone(), 0)?;
-        state.met = caller.state.met;
-        if let Want::Items { rest, .. } = &call.want {
-            // A grammar may need a branch for every way to split every span.
-            self.observations = self.observations.max(rest.len().unwrap_or(0).pow(2));
-        }
-        let (entry, proto) = (self.entries.len(), &state.frame.proto);
-        let subject = subject(proto, call.parts.get(1)).unwrap_or(proto.id);
-        self.entries.push(Entry {
-            subject,
-            procedure: mix(proto.id.into(), subject.into()) as u32,
-            want: call.want.clone(),
-            met_before: state.met,
-            answers: Vec::new(),
-            waiting: Some(Vec::new()),
-        });
-        self.table.insert(call, entry);
-        self.tasks.push(Task::Return { caller, entry, waits: self.waits });
-        self.tasks.push(Task::Start(Path { state, trail: START, entry: Some(entry) }));
-        Ok(())
-    }
-
-    fn subscribe(&mut self, caller: Rc<Path>, index: usize) {
-        let entry = &mut self.entries[index];
-        if let Some(waiting) = &mut entry.waiting {
-            waiting.push(caller.clone());
-            self.waits += 1;
-        }
-        self.tasks.push(Task::Feed { caller, entry: index, answers: 0..entry.answers.len() });
-    }
-
-    /// Adds a trail to the sum for its answer, and returns the sum if it is new.
-    fn add_answer(&mut self, key: (Option<usize>, Value, Value, u64), trail: u32) -> Option<u32> {
-        let mut new = None;
-        let sum = *self.answers.entry(key).or_insert_with(|| *new.insert(self.chart.circuit.sum()));
-        self.chart.circuit.add_term(sum, trail);
-        new
-    }
-
-    fn finish(&mut self, path: Path, mut value: Value) -> Result<Progress> {
-        let Path { state, trail, entry } = path;
-        let Some(index) = entry else {
-            if self.goal != Goal::Distribution {
-                self.chart.circuit.add_term(self.chart.root, trail);
-                return Ok(Progress::Going);
+        m.context_mut().mode = Mode::Chart(ChartMode::default());
+        let mut state = query.start(m)?;
+        let mut outcomes = derivation.outcomes.iter().rev();
+        let parameter = |draw: &Draw| self.tape.outcome(&draw.law, draw.address);
+        loop {
+            match m.run(&mut state)? {
+                Event::Done(value) => return m.export(&value, &state.world),
+                Event::Conditioned if self.stops_early => return super::predict(m, state, rng, parameter),
+                Event::Draw(draw) if draw.law.family.is_continuous() => {
+                    let point = parameter(&draw).unwrap_or_else(|| draw.sample(rng));
+                    state.stack.push(draw.law.value(&point, m.level()));
+                }
+                Event::Draw(draw) => match outcomes.next().filter(|&&k| Some(k as usize) < draw.law.size()) {
+                    Some(&k) => state.stack.push(draw.law.outcome(k.into())),
+                    None => break,
+                },
+                Event::Failed => break,
+                _ => {}
             }
-            self.m.reveal(&value)?;
-            let value = self.m.export(&value, &state.world)?;
-            if let Some(sum) = self.add_answer((None, value.clone(), Value::Void, 0), trail) {
-                self.chart.circuit.add_term(self.chart.root, sum);
-                self.chart.values.push((value, sum));
-            }
-            return Ok(Progress::Going);
-        };
-        let Entry { procedure, want, .. } = &self.entries[index];
-        let (rest, ends) = match want {
-            Want::Items { rest, .. } => (state.rest, rest.len().unwrap_or(0)),
-            Want::Near(_) => (state.rest, 0),
-            _ => (Value::Void, 0),
-        };
-        if want.needs_value() {
-            value = self.plan.abridge(*procedure, value, self.m.level());
         }
-        let Some(node) = self.add_answer((entry, value.clone(), rest.clone(), state.world.digest()), trail) else {
-            return Ok(Progress::Going);
-        };
-        let entry = &mut self.entries[index];
-        entry.answers.push(Answer { value, rest, world: state.world, node, met: state.met - entry.met_before });
-        let count = entry.answers.len();
-        for caller in entry.waiting.iter().flatten().rev() {
-            self.tasks.push(Task::Feed { caller: caller.clone(), entry: index, answers: count - 1..count });
-        }
-        let feeds_itself = entry.waiting.as_ref().is_some_and(|waiting| !waiting.is_empty());
-        if self.goal == Goal::Sampling && feeds_itself && count > 8 * (MANY_ANSWERS + ends) {
-            return decline("one of its recursions has too many results to sum");
-        }
-        let hides = count == MANY_ANSWERS + ends && self.plan.start_hiding(entry.procedure);
-        Ok(if hides { Progress::Again } else { Progress::Going })
+        decline("it does not do the same thing when it is run again with the same choices")
     }
 }

@@ -92,16 +92,6 @@ impl Circuit {
             .any(|&node| matches!(self.nodes[node as usize], Node::Sum(link) if self.terms(link).count() > 1))
     }
 
-    /// The tape's nodes that are factors of some execution, with repeats.
-    pub fn recorded_factors(&self) -> impl Iterator<Item = u32> {
-        self.order.iter().filter_map(|&node| match self.nodes[node as usize] {
-            Node::Step { factor, .. } if let Factor::Recorded { node, .. } = self.factors[factor as usize] => {
-                Some(node)
-            }
-            _ => None,
-        })
-    }
-
     fn push(&mut self, node: Node) -> u32 {
         self.nodes.push(node);
         self.nodes.len() as u32 - 1
@@ -120,7 +110,10 @@ impl Circuit {
     }
 
     pub fn call(&mut self, before: u32, answer: u32) -> u32 {
-        if before == START { answer } else { self.push(Node::Call { before, answer }) }
+        match (before, answer) {
+            (START, only) | (only, START) => only,
+            _ => self.push(Node::Call { before, answer }),
+        }
     }
 
     pub fn sum(&mut self) -> u32 {
@@ -268,8 +261,8 @@ impl Circuit {
         Ok(())
     }
 
-    /// Draws an execution in proportion to its weight or, with no generator, takes the heaviest.
-    pub fn derive(&self, root: u32, weights: &Weights, mut rng: Option<&mut Rng>, derivation: &mut Derivation) {
+    /// Follows one term of each sum, as `pick` says. False if that gives up.
+    fn descend(&self, root: u32, derivation: &mut Derivation, mut pick: impl FnMut(u32) -> Option<u32>) -> bool {
         derivation.outcomes.clear();
         derivation.terms.clear();
         let mut pending = vec![root];
@@ -284,9 +277,32 @@ impl Circuit {
                     pending.push(before);
                 }
                 Node::Call { before, answer } => pending.extend([before, answer]),
-                Node::Sum(_) => pending.extend(self.pick(node, weights, rng.as_deref_mut())),
+                Node::Sum(_) => match pick(node) {
+                    Some(term) => pending.push(term),
+                    None => return false,
+                },
             }
         }
+        true
+    }
+
+    /// Draws an execution in proportion to its weight or, with no generator, takes the heaviest.
+    pub fn derive(&self, root: u32, weights: &Weights, mut rng: Option<&mut Rng>, derivation: &mut Derivation) {
+        self.descend(root, derivation, |sum| self.pick(sum, weights, rng.as_deref_mut()));
+    }
+
+    /// Draws a possible execution with no regard to its weight. False if it does not end soon.
+    pub fn wander(&self, root: u32, weights: &Weights, rng: &mut Rng, derivation: &mut Derivation) -> bool {
+        let mut sums_left = 1_000 + 8 * self.order.len();
+        self.descend(root, derivation, |sum| {
+            sums_left = sums_left.checked_sub(1)?;
+            let is_possible = |&term: &u32| {
+                let weight = weights.nodes[term as usize];
+                !weight.is_zero() && weight.densities == weights.nodes[sum as usize].densities
+            };
+            let terms = || self.terms(self.first_cursor(sum)).filter(is_possible);
+            terms().nth(crate::law::uniform_index(terms().count().max(1), rng))
+        })
     }
 
     /// Each term of a sum that is possible, with its share.

@@ -9,10 +9,10 @@ use super::Query;
 use super::chart::{self, Chart, Goal};
 use super::circuit::{Derivation, Weights};
 use super::exact::unsatisfiable;
+use super::leaps::{Leaps, Survey};
 use super::mh::{Chain, Effort, HARDLY_SWITCHED};
 use super::pace::Pace;
-use super::parameters::{Parameters, redraw_all};
-use super::usage::Usage;
+use super::parameters::{Parameters, Undo, redraw_all};
 use super::weight::Weight;
 use crate::error::{Result, Signal, decline};
 use crate::machine::Machine;
@@ -24,18 +24,20 @@ const MOST_PRIOR_DRAWS: usize = 2_000;
 const SWEEPS_TO_A_RARE_JUMP: f64 = 10.0;
 /// How many parameters the warm-up watches, to see how well the chain mixes.
 const MOST_PROBES: usize = 64;
+/// How many of its last sweeps are surveyed, to see which parameters are in use.
+const SURVEYED: usize = 120;
 
 pub(super) struct Collapsed {
-    chart: Chart,
-    parameters: Parameters,
-    weights: Weights,
+    pub chart: Chart,
+    pub parameters: Parameters,
+    pub weights: Weights,
     spare: Weights,
-    derivation: Derivation,
+    pub derivation: Derivation,
     sweeps: usize,
     has_alternatives: bool,
     chance_of_jump: f64,
     jumps_accepted: usize,
-    usage: Usage,
+    pub leaps: Leaps,
     /// With no parameters: each way in which an execution ends, and the running total of their shares.
     endings: Vec<(u32, f64)>,
 }
@@ -57,7 +59,7 @@ impl Collapsed {
             has_alternatives,
             chance_of_jump,
             jumps_accepted,
-            usage: Usage::default(),
+            leaps: Leaps::default(),
             endings,
         };
         let total = chain.evaluate(m)?;
@@ -90,7 +92,7 @@ impl Collapsed {
         }
     }
 
-    fn evaluate(&mut self, m: &mut Machine) -> Result<Weight> {
+    pub fn evaluate(&mut self, m: &mut Machine) -> Result<Weight> {
         self.chart.circuit.evaluate(m, &self.chart.tape, &mut self.weights, Weight::add)?;
         Ok(self.chart.total(&self.weights))
     }
@@ -101,37 +103,51 @@ impl Collapsed {
         self.evaluate(m)
     }
 
-    /// A Metropolis-Hastings step with the discrete choices summed out.
-    fn jump(&mut self, m: &mut Machine, rng: &mut Rng) -> Result<()> {
-        let mut undo = Vec::new();
-        let mut log_ratio = self.parameters.propose(&mut self.chart.tape, &mut undo, rng)?;
-        let threshold = -draw::exponential(rng);
-        if log_ratio > f64::NEG_INFINITY {
-            match self.chart.circuit.evaluate(m, &self.chart.tape, &mut self.spare, Weight::add) {
-                Ok(()) => log_ratio += self.chart.total(&self.spare).log_ratio(self.chart.total(&self.weights)),
-                // Invalid parameters matter only where the prior would have led.
-                Err(signal) if matches!(*signal, Signal::Decline(_)) && log_ratio <= threshold => {}
-                Err(signal) => return Err(signal),
-            }
+    pub fn coordinates(&self) -> Undo {
+        self.chart.tape.parameters.iter().map(|parameter| parameter.coordinates.clone()).enumerate().collect()
+    }
+
+    pub fn move_to(&mut self, m: &mut Machine, coordinates: Undo) -> Result<()> {
+        self.parameters.restore(&mut self.chart.tape, coordinates);
+        self.evaluate(m).map(drop)
+    }
+
+    /// Adds the likelihood's part, with the discrete choices summed out, to the log ratio of a proposal.
+    pub fn with_likelihood(&mut self, m: &mut Machine, log_ratio: f64, threshold: f64) -> Result<f64> {
+        if log_ratio == f64::NEG_INFINITY || log_ratio.is_nan() {
+            return Ok(f64::NEG_INFINITY);
         }
-        if log_ratio > threshold {
+        match self.chart.circuit.evaluate(m, &self.chart.tape, &mut self.spare, Weight::add) {
+            Ok(()) => Ok(log_ratio + self.chart.total(&self.spare).log_ratio(self.chart.total(&self.weights))),
+            // Invalid parameters matter only where the prior would have led.
+            Err(signal) if matches!(*signal, Signal::Decline(_)) && log_ratio <= threshold => Ok(f64::NEG_INFINITY),
+            Err(signal) => Err(signal),
+        }
+    }
+
+    /// Ends a Metropolis-Hastings step whose proposal is on the tape.
+    pub fn accept(&mut self, m: &mut Machine, log_ratio: f64, undo: Undo, rng: &mut Rng) -> Result<bool> {
+        let threshold = -draw::exponential(rng);
+        let accepted = self.with_likelihood(m, log_ratio, threshold)? > threshold;
+        if accepted {
             std::mem::swap(&mut self.weights, &mut self.spare);
-            self.jumps_accepted += 1;
         } else {
             self.parameters.restore(&mut self.chart.tape, undo);
         }
-        Ok(())
+        Ok(accepted)
     }
 
-    fn sweep(&mut self, m: &mut Machine, rng: &mut Rng) -> Result<()> {
+    pub fn sweep(&mut self, m: &mut Machine, rng: &mut Rng) -> Result<()> {
         m.poll()?;
         if draw::uniform(rng) < self.chance_of_jump {
-            self.jump(m, rng)?;
+            let mut undo = Undo::new();
+            let log_ratio = self.parameters.propose(&mut self.chart.tape, &mut undo, rng)?;
+            self.jumps_accepted += usize::from(self.accept(m, log_ratio, undo, rng)?);
         }
+        self.leap(m, rng)?;
         if self.has_alternatives || self.derivation.terms.is_empty() {
             self.chart.circuit.derive(self.chart.root, &self.weights, Some(rng), &mut self.derivation);
         }
-        self.usage.record(&self.derivation.terms);
         self.parameters.sweep(&mut self.chart.tape, &self.derivation.terms, rng)?;
         if self.evaluate(m)?.is_zero() { decline("its weights are too small to compute") } else { Ok(()) }
     }
@@ -167,23 +183,28 @@ impl Collapsed {
                 m.report(|| format!("warming up: start {start} of {STARTS}"));
             }
             if self.chart.total(&self.weights).ratio(best.0) > 1.0 {
-                let coordinates = self.chart.tape.parameters.iter().map(|parameter| parameter.coordinates.clone());
-                best = (self.chart.total(&self.weights), coordinates.enumerate().collect());
+                best = (self.chart.total(&self.weights), self.coordinates());
             }
         }
         if best.0.is_zero() {
             return decline("few values of its continuous choices meet the conditions");
         }
-        self.parameters.restore(&mut self.chart.tape, best.1);
-        self.evaluate(m)?;
+        self.move_to(m, best.1)?;
         self.jumps_accepted = 0;
-        if self.has_alternatives {
-            self.usage = Usage::new(&self.parameters, self.chart.circuit.recorded_factors(), self.chart.tape.ops.len());
+        let (mut probes, mut survey) = (Vec::new(), Survey::default());
+        for sweep in 0..3 * length {
+            self.sweep(m, rng)?;
+            probes.push(self.probe());
+            if self.has_alternatives && sweep + SURVEYED >= 3 * length {
+                survey.record(self);
+            }
         }
-        let probes = (0..3 * length).map(|_| self.sweep(m, rng).map(|()| self.probe())).collect::<Result<Vec<_>>>()?;
         self.sweeps = if is_independent { 1 } else { pace.sweeps(&probes) };
         if is_independent || self.jumps_accepted * 30 < probes.len() {
             self.chance_of_jump = SWEEPS_TO_A_RARE_JUMP.recip();
+        }
+        if self.has_alternatives {
+            self.learn_leaps(m, survey, rng)?;
         }
         self.parameters.adapts = false;
         Ok(())
@@ -216,7 +237,7 @@ impl Chain for Collapsed {
     }
 
     fn doubt(&self) -> Option<&'static str> {
-        self.usage.neglects_some().then_some(HARDLY_SWITCHED)
+        self.leaps.is_stuck().then_some(HARDLY_SWITCHED)
     }
 
     fn densities(&self) -> u32 {

@@ -1,15 +1,13 @@
-//! The queries that a chart answers exactly, and the replay of an execution drawn from one.
+//! The queries that a chart answers exactly.
 
 use std::ops::Add;
-
-use polya_dist::Rng;
 
 use super::Query;
 use super::chart::{self, Chart, Goal};
 use super::circuit::{Derivation, Weights};
 use super::weight::Weight;
-use crate::error::{Result, decline, runtime_error};
-use crate::machine::{ChartMode, Event, Machine, Mode};
+use crate::error::{Result, runtime_error};
+use crate::machine::Machine;
 use crate::value::Value;
 
 fn evaluated(
@@ -23,7 +21,7 @@ fn evaluated(
     m.note_method(|| format!("exact enumeration: {}", chart.summary()));
     let mut weights = Weights::default();
     chart.circuit.evaluate(m, &chart.tape, &mut weights, combine)?;
-    super::check_rank(m, chart.total(&weights).densities)?;
+    super::rank::check(m, query, chart.total(&weights).densities)?;
     Ok((chart, weights))
 }
 
@@ -60,39 +58,4 @@ pub(super) fn best(m: &mut Machine, query: &Query) -> Result<Value> {
 
 pub(super) fn unsatisfiable() -> Box<crate::error::Signal> {
     runtime_error("the conditions cannot be met: every execution of this query has probability 0")
-}
-
-impl Chart {
-    pub fn total(&self, weights: &Weights) -> Weight {
-        weights.nodes[self.root as usize]
-    }
-
-    pub fn summary(&self) -> String {
-        format!("{} branches, {} tabulated calls", self.circuit.len(), self.calls)
-    }
-
-    /// Runs the query with the choices of a derivation and the tape's parameters, for its value.
-    pub fn replay(&self, m: &mut Machine, query: &Query, derivation: &Derivation, rng: &mut Rng) -> Result<Value> {
-        m.context_mut().mode = Mode::Chart(ChartMode::default());
-        let mut state = query.start(m)?;
-        let mut outcomes = derivation.outcomes.iter().rev();
-        let parameter = |draw: &crate::law::Draw| self.tape.outcome(&draw.law, draw.address);
-        loop {
-            match m.run(&mut state)? {
-                Event::Done(value) => return m.export(&value, &state.world),
-                Event::Conditioned if self.stops_early => return super::predict(m, state, rng, parameter),
-                Event::Draw(draw) if draw.law.family.is_continuous() => {
-                    let point = parameter(&draw).unwrap_or_else(|| draw.sample(rng));
-                    state.stack.push(draw.law.value(&point, m.level()));
-                }
-                Event::Draw(draw) => match outcomes.next().filter(|&&k| Some(k as usize) < draw.law.size()) {
-                    Some(&k) => state.stack.push(draw.law.outcome(k.into())),
-                    None => break,
-                },
-                Event::Failed => break,
-                _ => {}
-            }
-        }
-        decline("it does not do the same thing when it is run again with the same choices")
-    }
 }

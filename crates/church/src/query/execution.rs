@@ -4,7 +4,7 @@ use polya_dist::{Rng, draw};
 use rustc_hash::FxHashMap;
 
 use super::weight::Weight;
-use super::{Ending, Query, check_solved, gave_up, weight_of};
+use super::{Ending, Query, rank, weight_of};
 use crate::error::{Result, limit_error};
 use crate::law::{Draw, Point, uniform_index};
 use crate::machine::state::State;
@@ -31,6 +31,7 @@ impl Choice {
 }
 
 /// A copy of an execution that has made `position` choices.
+#[derive(Clone)]
 pub(super) struct Checkpoint {
     pub position: usize,
     pub state: State,
@@ -38,6 +39,7 @@ pub(super) struct Checkpoint {
 }
 
 /// An execution from its start or from a checkpoint.
+#[derive(Clone)]
 pub(super) struct Execution {
     pub choices: Vec<Choice>,
     pub checkpoints: Vec<Checkpoint>,
@@ -190,7 +192,7 @@ pub(super) fn search(m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<Ex
             (best, best_met) = (tried.choices, tried.met);
         }
         m.report(|| format!("looking for an execution that meets the conditions: {tries} tries"));
-        check_solved(m, tries)?;
+        rank::check_search(m, query, tries)?;
     }
-    Err(gave_up(m))
+    Err(rank::gave_up(m, query))
 }

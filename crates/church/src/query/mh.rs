@@ -4,7 +4,7 @@ use polya_dist::Rng;
 
 use super::collapsed::Collapsed;
 use super::trace::Trace;
-use super::{Query, Sampler, check_rank, try_chart};
+use super::{Query, Sampler, rank, try_chart};
 use crate::error::{Result, Signal};
 use crate::machine::Machine;
 use crate::value::Value;
@@ -21,8 +21,8 @@ pub(super) struct Effort {
 pub(super) const HARDLY_MOVED: &str = "this chain hardly ever moved, so its samples may not represent the posterior; \
     `polya explain` says how the conditions are treated";
 pub(super) const HARDLY_SWITCHED: &str = "this chain seldom or never moved between branches that have different \
-    continuous choices. Unless the data all but rule a branch out, its share of the samples may be far from its \
-    probability. Compare seeds, or draw the continuous choices once, outside the branches";
+    continuous choices, so a branch's share of the samples may be far from its probability. Ask for more samples, \
+    and compare seeds";
 
 pub(super) trait Chain {
     fn next(&mut self, m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<Value>;
@@ -44,7 +44,7 @@ fn collect(m: &mut Machine, query: &Query, chain: &mut dyn Chain, count: usize, 
         samples.push(sample);
         m.report(|| format!("sample {} of {count}", samples.len()));
     }
-    check_rank(m, densities)?;
+    rank::check(m, query, densities)?;
     if let Some(message) = chain.doubt() {
         m.warn(Some(m.context().span), message);
     }

@@ -5,26 +5,31 @@ mod circuit;
 mod collapsed;
 mod exact;
 mod execution;
+mod fit;
+mod leaps;
 mod mh;
+mod network;
 mod pace;
 mod parameters;
 mod plan;
+mod rank;
 mod readout;
 mod rejection;
 mod smc;
+mod switches;
+mod tabulation;
 mod trace;
-mod usage;
 mod weight;
 
 use polya_dist::Rng;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use mh::Effort;
 use rejection::Rejector;
 use weight::Weight;
 
 use crate::compile::bytecode::Proto;
-use crate::error::{ErrorKind, Result, Signal, decline, fault, limit_error, runtime_error};
+use crate::error::{ErrorKind, Result, Signal, decline, runtime_error};
 use crate::law::{Draw, Point, Term};
 use crate::machine::state::{State, World};
 use crate::machine::want::Want;
@@ -35,8 +40,6 @@ const MOST_VALUES: usize = 50_000;
 const MOST_SAMPLERS: usize = 64;
 /// After this many failures in a row, a query is not given a chart again.
 const MOST_DECLINES: u32 = 4;
-/// A search in which a continuous value is tested for equality is given up after this many tries.
-const TRIES_WHEN_UNSOLVED: u64 = 50_000;
 
 pub(crate) enum Reply {
     Value(Value),
@@ -67,6 +70,12 @@ pub(crate) struct Answers {
     endless: Vec<u32>,
     /// The code of queries that have observed densities both by an argument and by a condition.
     observe_both_ways: Vec<u32>,
+    /// The code of queries for which a network was tried in vain.
+    without_network: Vec<u32>,
+    /// The code of queries that guess the results of their tests of equality.
+    guessing: Vec<u32>,
+    /// The code of queries whose missed tests were found to be harmless, with the densities that they had.
+    harmless: FxHashSet<(u32, u32)>,
 }
 
 impl Answers {
@@ -133,9 +142,14 @@ impl Ending {
 /// Evaluates the query expression, drawing each choice that `known` does not have.
 fn predict(m: &mut Machine, mut state: State, rng: &mut Rng, known: impl Fn(&Draw) -> Option<Point>) -> Result<Value> {
     m.context_mut().mode = Mode::Sampling;
+    // Nothing here bears on the weight, so no test of equality can lose a branch.
+    let (missed, guesses) = (m.context().missed, std::mem::take(&mut m.context_mut().guesses));
     loop {
         match m.run(&mut state)? {
-            Event::Done(value) => return m.export(&value, &state.world),
+            Event::Done(value) => {
+                (m.context_mut().missed, m.context_mut().guesses) = (missed, guesses);
+                return m.export(&value, &state.world);
+            }
             Event::Draw(draw) if draw.allowed.is_none() => {
                 let point = known(&draw).unwrap_or_else(|| draw.sample(rng));
                 state.stack.push(draw.law.value(&point, m.level()));
@@ -178,41 +192,6 @@ fn weight_of(term: &Term) -> Result<Weight> {
         log if log < f64::INFINITY => Ok(Weight::from_log(log, term.dimensions())),
         _ => Err(runtime_error("the density of the observed value is infinite or undefined here")),
     }
-}
-
-/// Fails if executions that matched by `densities` densities were not the only ones that could.
-/// Warns if they may not have been.
-fn check_rank(m: &mut Machine, densities: u32) -> Result<()> {
-    if let Some((_, span)) = m.context().suspect.filter(|&(fewest, _)| fewest <= densities) {
-        let message = "a continuous value is tested for equality here, and no observed value reaches it, so the test \
-                       is never true. If it is meant as an observation, the answer is wrong: it leaves out the \
-                       executions that need it. Choose the branch first, as in (= y (if a (gaussian 0 1) (gaussian 0 2)))";
-        m.warn(Some(span), message);
-    }
-    match m.context().unsolved {
-        Some((fewest, span)) if fewest <= densities => Err(fault(
-            ErrorKind::Runtime,
-            Some(span),
-            "a continuous value is tested for equality here, which would never be true. An observed number can be \
-             handed to a draw through + - * / exp log and sqrt, but not to a value that is already drawn. \
-             Add noise, as in (gaussian value 0.1), or observe an interval",
-        )),
-        _ => Ok(()),
-    }
-}
-
-fn check_solved(m: &mut Machine, tries: u64) -> Result<()> {
-    if tries == TRIES_WHEN_UNSOLVED { check_rank(m, u32::MAX) } else { Ok(()) }
-}
-
-fn gave_up(m: &mut Machine) -> Box<Signal> {
-    let limit = m.settings.limits.tries;
-    check_rank(m, u32::MAX).err().unwrap_or_else(|| {
-        limit_error(format!(
-            "the conditions were not met in {limit} tries. Check that they can be, or raise --max-tries; \
-             `polya explain` says how they are treated"
-        ))
-    })
 }
 
 /// The result of something that needs a chart, or the reason why there is none.
@@ -279,7 +258,8 @@ fn run(m: &mut Machine, caller: &State, kind: &str, body: &Value, settings: &[f6
     }
     let result = loop {
         let ranks_arguments = m.answers.observe_both_ways.contains(&query.proto().id);
-        m.contexts.push(Context { span, caller_epoch: caller.epoch, ranks_arguments, ..Context::default() });
+        let guesses = m.answers.guessing.contains(&query.proto().id);
+        m.contexts.push(Context { span, caller_epoch: caller.epoch, ranks_arguments, guesses, ..Context::default() });
         let result = m.nested(|m| dispatch(m, kind, &query, settings, &mut kept));
         let is_mixed = m.contexts.pop().is_some_and(|context| context.saw_ranked && context.saw_unranked);
         match result {
@@ -288,6 +268,11 @@ fn run(m: &mut Machine, caller: &State, kind: &str, body: &Value, settings: &[f6
                 kept = None;
             }
             Err(signal) if matches!(*signal, Signal::NotPredictive) => (query.predictive, kept) = (false, None),
+            Err(signal) if matches!(*signal, Signal::Guess) => {
+                m.answers.guessing.push(query.proto().id);
+                m.answers.declines.remove(&query.proto().id);
+                kept = None;
+            }
             result => break result?,
         }
     };

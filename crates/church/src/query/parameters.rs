@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use polya_dist::{Rng, draw};
 use polya_math::ln_gamma;
 
+use super::fit::Fit;
 use crate::error::{Result, decline};
 use crate::law::{Family, dirichlet_log_prior, draw_dirichlet_logs, normalise_logs, uniform_index};
 use crate::tape::{Op, Tape};
@@ -17,6 +18,11 @@ const MOST_DEPENDENCIES: usize = 50_000_000;
 const MOST_STEPS_OUT: usize = 16;
 /// How many components of a long Dirichlet vector one sweep moves.
 const MOST_COMPONENTS: usize = 12;
+
+/// Parameters, each with the coordinates to give back to it.
+pub(super) type Undo = Vec<(usize, Vec<f64>)>;
+/// Parameters in order, each with its proposal at either end of a leap; `None` for its prior.
+pub(super) type Leap = Vec<(usize, [Option<Fit>; 2])>;
 
 struct Site {
     /// The nodes that depend on it, in order.
@@ -143,9 +149,19 @@ impl Parameters {
         self.sites.iter().filter(|site| site.is_conjugate).count()
     }
 
-    /// For each parameter, the nodes that depend on it.
-    pub fn dependents(&self) -> impl Iterator<Item = &[u32]> {
-        self.sites.iter().map(|site| &site.dependents[..])
+    pub fn children(&self, index: usize) -> &[usize] {
+        &self.sites[index].children
+    }
+
+    /// For each parameter, whether one of these factors depends on it, or on a parameter below it.
+    pub fn in_use(&self, terms: &[u32]) -> Vec<bool> {
+        let (mut is_term, mut is_used) = (vec![false; self.counts.len()], vec![false; self.sites.len()]);
+        terms.iter().for_each(|&node| is_term[node as usize] = true);
+        for (index, site) in self.sites.iter().enumerate().rev() {
+            is_used[index] = site.dependents.iter().any(|&node| is_term[node as usize])
+                || site.children.iter().any(|&child| is_used[child]);
+        }
+        is_used
     }
 
     /// Roughly how many nodes one sweep evaluates.
@@ -282,7 +298,7 @@ impl Parameters {
 
     /// Proposes new parameters without regard to any one execution. Returns the log of the
     /// acceptance ratio, less the likelihood's part; `undo` gets what to restore on rejection.
-    pub fn propose(&self, tape: &mut Tape, undo: &mut Vec<(usize, Vec<f64>)>, rng: &mut Rng) -> Result<f64> {
+    pub fn propose(&self, tape: &mut Tape, undo: &mut Undo, rng: &mut Rng) -> Result<f64> {
         let index = uniform_index(self.sites.len(), rng);
         let site = &self.sites[index];
         if tape.parameters[index].alphas.is_none() && draw::uniform(rng) < 0.5 {
@@ -305,7 +321,35 @@ impl Parameters {
         Ok(0.0)
     }
 
-    pub fn restore(&self, tape: &mut Tape, undo: Vec<(usize, Vec<f64>)>) {
+    /// As [`Self::propose`], for a leap towards the end `to`.
+    pub fn leap(&self, tape: &mut Tape, leap: &Leap, to: usize, undo: &mut Undo, rng: &mut Rng) -> Result<f64> {
+        let affected: BTreeSet<usize> =
+            leap.iter().flat_map(|(index, _)| self.children(*index).iter().chain([index])).copied().collect();
+        // The log of the priors over the proposal.
+        let excess = |tape: &Tape, end: usize| {
+            let proposal = |(index, fits): &(usize, [Option<Fit>; 2])| match &fits[end] {
+                Some(fit) => fit.log_density(&tape.parameters[*index].coordinates),
+                None => log_prior(tape, *index),
+            };
+            affected.iter().map(|&index| log_prior(tape, index)).sum::<f64>() - leap.iter().map(proposal).sum::<f64>()
+        };
+        let before = excess(tape, 1 - to);
+        for &(index, ref fits) in leap {
+            undo.push((index, tape.parameters[index].coordinates.clone()));
+            match &fits[to] {
+                Some(fit) => tape.parameters[index].coordinates = fit.draw(rng),
+                None => redraw(tape, index, &[], rng)?,
+            }
+            if log_prior(tape, index) == f64::NEG_INFINITY {
+                return Ok(f64::NEG_INFINITY);
+            }
+            tape.publish(index);
+            self.propagate(tape, index);
+        }
+        Ok(excess(tape, to) - before)
+    }
+
+    pub fn restore(&self, tape: &mut Tape, undo: Undo) {
         for (index, coordinates) in undo {
             tape.parameters[index].coordinates = coordinates;
             tape.publish(index);

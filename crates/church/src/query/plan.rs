@@ -33,6 +33,8 @@ pub(super) struct Plan {
     pub mode: ChartMode,
     /// Whether to follow branches of probability 0, whose values an enumeration lists.
     pub keeps_impossible: bool,
+    pub saw_impossible: bool,
+    pub may_try_network: bool,
     may_forget: bool,
     results: FxHashMap<u32, Kept>,
     /// The procedure behind each hidden value, and its distance from the end of its list.
@@ -43,8 +45,17 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(mode: ChartMode, keeps_impossible: bool) -> Plan {
-        let (results, sources, hidden_tails) = Default::default();
-        Plan { may_forget: mode.tabulates, mode, keeps_impossible, results, sources, hidden_tails }
+        let (saw_impossible, may_try_network, results, sources, hidden_tails) = Default::default();
+        Plan {
+            may_forget: mode.tabulates,
+            mode,
+            keeps_impossible,
+            saw_impossible,
+            may_try_network,
+            results,
+            sources,
+            hidden_tails,
+        }
     }
 
     /// False if that has been tried.

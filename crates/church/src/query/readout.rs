@@ -20,6 +20,8 @@ pub(super) struct Readouts {
     values: FxHashMap<u32, Value>,
     /// The tape's nodes from here on belong to query expressions. No parameter's update knows of them.
     first_node: Option<usize>,
+    /// Whether the executions are those of a network.
+    pub has_variables: bool,
 }
 
 impl Readouts {
@@ -34,7 +36,8 @@ impl Readouts {
     pub fn value(&mut self, m: &mut Machine, ending: u32, tape: &mut Tape) -> Result<Option<Value>> {
         let first_node = *self.first_node.get_or_insert(tape.ops.len());
         if let Some(mut state) = self.waiting.remove(&ending).filter(|_| tape.ops.len() < first_node + MOST_NODES) {
-            m.context_mut().mode = Mode::Chart(ChartMode { speculative: true, ..ChartMode::default() });
+            m.context_mut().mode =
+                Mode::Chart(ChartMode { speculative: true, has_variables: self.has_variables, ..ChartMode::default() });
             std::mem::swap(&mut m.tape, tape);
             let event = m.run(&mut state);
             std::mem::swap(&mut m.tape, tape);

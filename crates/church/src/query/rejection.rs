@@ -8,7 +8,7 @@ use polya_dist::{Rng, draw};
 
 use super::collapsed::Collapsed;
 use super::weight::Weight;
-use super::{Ending, Query, advance, check_rank, check_solved, gave_up, try_chart};
+use super::{Ending, Query, advance, rank, try_chart};
 use crate::error::{Result, Signal};
 use crate::machine::Machine;
 use crate::value::Value;
@@ -95,7 +95,7 @@ impl Rejector {
             self.tries += 1;
             let (weight, ending) = self.propose(m, query, rng)?;
             if !weight.is_zero() && draw::uniform(rng) < self.chance_of_accepting(weight) {
-                check_rank(m, weight.densities)?;
+                rank::check(m, query, weight.densities)?;
                 self.announce(m);
                 return match (ending, &mut self.chart) {
                     (Some(ending), _) => ending.into_value(m, rng),
@@ -104,10 +104,10 @@ impl Rejector {
                 };
             }
             m.report(|| format!("rejection sampling: {tries} tries"));
-            check_solved(m, tries)?;
+            rank::check_search(m, query, tries)?;
         }
         Err(match self.positive {
-            0 => gave_up(m),
+            0 => rank::gave_up(m, query),
             _ => crate::error::limit_error(format!(
                 "no execution was accepted in {} tries: the conditions can be met, but are too improbable \
                  for rejection. Use `mh-query`, or raise --max-tries",

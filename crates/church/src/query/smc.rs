@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use polya_dist::{Rng, draw};
 
 use super::weight::Weight;
-use super::{Ending, Query, advance, check_rank};
+use super::{Ending, Query, advance, rank};
 use crate::error::{Result, limit_error, runtime_error};
 use crate::law::uniform_index;
 use crate::machine::Machine;
@@ -43,10 +43,10 @@ fn parents(shares: &[f64], rng: &mut Rng) -> Vec<usize> {
 }
 
 /// The mean weight, and each weight's share of the total.
-fn shares(m: &mut Machine, weights: Vec<Weight>) -> Result<(f64, Vec<f64>)> {
+fn shares(m: &mut Machine, query: &Query, weights: Vec<Weight>) -> Result<(f64, Vec<f64>)> {
     let total = weights.iter().fold(Weight::ZERO, |total, &weight| total + weight);
     if total.is_zero() {
-        check_rank(m, u32::MAX)?;
+        rank::check(m, query, u32::MAX)?;
         return Err(limit_error(format!(
             "all {} particles failed a condition. Use more particles, or see `polya explain` for how the conditions are treated",
             weights.len()
@@ -58,8 +58,8 @@ fn shares(m: &mut Machine, weights: Vec<Weight>) -> Result<(f64, Vec<f64>)> {
 /// Each particle's chance of being a parent. One with fewer densities may have matched by an atom, and
 /// so outrank the others whatever their weights, or may only be behind them. So half of the chance
 /// goes by weight alone, and half by weight within each rank, the best ranks first.
-fn chances(m: &mut Machine, particles: &[Particle]) -> Result<Vec<f64>> {
-    let (_, mut chances) = shares(m, particles.iter().map(|particle| unranked(particle.weight)).collect())?;
+fn chances(m: &mut Machine, query: &Query, particles: &[Particle]) -> Result<Vec<f64>> {
+    let (_, mut chances) = shares(m, query, particles.iter().map(|particle| unranked(particle.weight)).collect())?;
     let mut ranks = BTreeMap::new();
     for weight in particles.iter().map(|particle| particle.weight).filter(|weight| !weight.is_zero()) {
         let (total, _) = ranks.entry(weight.densities).or_insert((Weight::ZERO, 0.0));
@@ -99,7 +99,7 @@ pub(super) fn filter(m: &mut Machine, query: &Query, count: usize, rng: &mut Rng
     let is_running = |particle: &Particle| particle.ending.is_none() && !particle.weight.is_zero();
     let mut rounds = 0_u64;
     while particles.iter().any(is_running) {
-        let chances = chances(m, &particles)?;
+        let chances = chances(m, query, &particles)?;
         if chances.iter().map(|chance| chance * chance).sum::<f64>() * count as f64 > 2.0 {
             resample(m, &mut particles, &chances, rng);
         }
@@ -113,9 +113,9 @@ pub(super) fn filter(m: &mut Machine, query: &Query, count: usize, rng: &mut Rng
         rounds += 1;
         m.report(|| format!("filtering: step {rounds}"));
     }
-    let (log_mean, shares) = shares(m, particles.iter().map(|particle| particle.weight).collect())?;
+    let (log_mean, shares) = shares(m, query, particles.iter().map(|particle| particle.weight).collect())?;
     let mut chosen = parents(&shares, rng);
-    check_rank(m, particles[chosen[0]].weight.densities)?;
+    rank::check(m, query, particles[chosen[0]].weight.densities)?;
     warn_if_collapsed(m, &particles, &chosen);
     (1..count).for_each(|index| chosen.swap(index, uniform_index(index + 1, rng)));
     let value = |index: usize| particles[index].ending.as_ref().map_or(Ok(Value::Void), |ending| ending.value(m, rng));

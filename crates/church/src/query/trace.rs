@@ -16,7 +16,9 @@ use rustc_hash::FxHashMap;
 
 use super::Query;
 use super::execution::{Checkpoint, Choice, Execution, Finder, beginning, execute, search};
+use super::fit::Tally;
 use super::mh::{Chain, Effort, HARDLY_MOVED, HARDLY_SWITCHED};
+use super::switches::{Record, Switch};
 use crate::error::{ErrorKind, Result, Signal};
 use crate::law::{Family, Point, normalise_logs, uniform_index};
 use crate::machine::{Machine, Mode};
@@ -25,6 +27,8 @@ use crate::value::Value;
 /// The share of steps kept for continuous choices, which tend to be few and to matter.
 const CONTINUOUS_SHARE: f64 = 0.3;
 const TARGET_ACCEPTANCE: f64 = 0.4;
+/// The share of steps that are leaps, in a chain that has any.
+const LEAP_SHARE: f64 = 0.15;
 const CHECKPOINTS: u64 = 8;
 const LEAST_SPACING: u64 = 100;
 
@@ -46,19 +50,24 @@ struct Proposal {
 }
 
 pub(super) struct Trace {
-    current: Execution,
+    pub current: Execution,
     /// The positions of the continuous choices.
-    continuous: Vec<usize>,
+    pub continuous: Vec<usize>,
     /// By address: the log of the factor on the default drift, and how often it has been adapted.
-    drifts: FxHashMap<u64, (f64, f64)>,
+    pub drifts: FxHashMap<u64, (f64, f64)>,
     adapts: bool,
-    spacing: u64,
+    pub spacing: u64,
     lag: usize,
     scored: bool,
     /// How many steps changed something since the warm-up, out of how many.
     moves: (u64, u64),
-    /// The same for changes of a discrete choice that lead to other continuous choices, or other laws for them.
-    switches: (u64, u64),
+    /// By the address of a discrete choice.
+    pub records: FxHashMap<u64, Record>,
+    pub switches: Vec<Switch>,
+    /// The switches whose outcomes are each within a leap's reach, or ruled out.
+    pub crossable: Vec<u64>,
+    /// A switch that no step may change.
+    pub held: Option<u64>,
 }
 
 fn chance_of_picking(is_continuous: bool, all: usize, continuous: usize) -> f64 {
@@ -73,22 +82,28 @@ fn is_continuous(choice: &Choice) -> bool {
     choice.draw.law.family.is_continuous()
 }
 
+fn continuous_positions(execution: &Execution) -> Vec<usize> {
+    (0..execution.choices.len()).filter(|&at| is_continuous(&execution.choices[at])).collect()
+}
+
 impl Trace {
     pub fn new(m: &mut Machine, query: &Query, effort: Effort, scored: bool, rng: &mut Rng) -> Result<Trace> {
         m.context_mut().mode = Mode::Tracing;
         let current = search(m, query, rng)?;
-        let continuous = (0..current.choices.len()).filter(|&at| is_continuous(&current.choices[at])).collect();
-        let drifts = FxHashMap::default();
+        let (drifts, records, switches, crossable) = Default::default();
         let mut trace = Trace {
+            continuous: continuous_positions(&current),
             current,
-            continuous,
             drifts,
             adapts: true,
             spacing: u64::MAX,
             lag: effort.lag,
             scored,
             moves: (0, 0),
-            switches: (0, 0),
+            records,
+            switches,
+            crossable,
+            held: None,
         };
         let total = effort.samples.saturating_mul(effort.lag);
         let steps = (total / 5).max(100 * trace.current.choices.len()).clamp(300, total.max(3_000));
@@ -100,8 +115,16 @@ impl Trace {
             }
             m.report(|| format!("warming up: step {step} of {steps}"));
         }
-        (trace.adapts, trace.moves, trace.switches) = (false, (0, 0), (0, 0));
+        trace.learn_leaps(m, query, total / 2, rng)?;
+        (trace.adapts, trace.moves) = (false, (0, 0));
+        trace.records.clear();
         Ok(trace)
+    }
+
+    /// Returns the execution that was current.
+    pub fn move_to(&mut self, execution: Execution) -> Execution {
+        self.continuous = continuous_positions(&execution);
+        std::mem::replace(&mut self.current, execution)
     }
 
     fn drift(&self, choice: &Choice, rng: &mut Rng) -> Point {
@@ -148,10 +171,12 @@ impl Trace {
         }
     }
 
-    fn step(&mut self, m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<()> {
+    pub fn step(&mut self, m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<()> {
         let count = self.current.choices.len();
         if count == 0 {
             return Ok(());
+        } else if !self.switches.is_empty() && self.held.is_none() && draw::uniform(rng) < LEAP_SHARE {
+            return self.leap(m, query, rng);
         }
         let site = match self.continuous.len() {
             continuous @ 1.. if draw::uniform(rng) < CONTINUOUS_SHARE => {
@@ -159,7 +184,8 @@ impl Trace {
             }
             _ => uniform_index(count, rng),
         };
-        let refresh = match draw::uniform(rng) {
+        // Guesses at tests of equality can seldom change one at a time.
+        let refresh = match draw::uniform(rng).powf(if m.context().guesses { 0.1 } else { 1.0 }) {
             0.0..0.75 => Refresh::None,
             0.75..0.92 => Refresh::Changed,
             _ => Refresh::Share([1.0, 0.4, 0.1][uniform_index(3, rng)]),
@@ -169,6 +195,7 @@ impl Trace {
         let adapts = self.adapts && proposal.is_drift && matches!(refresh, Refresh::None);
         let is_idle = proposal.point == old.point && !matches!(refresh, Refresh::Share(_));
         let accepted = !is_idle
+            && self.held != Some(address)
             && proposal.log_ratio > f64::NEG_INFINITY
             && self.attempt(m, query, site, proposal, refresh, rng)?;
         self.moves = (self.moves.0 + u64::from(accepted), self.moves.1 + 1);
@@ -197,7 +224,7 @@ impl Trace {
         let (first, level, old) = (from.position, m.level(), &self.current.choices);
         let (mut log_ratio, mut later) = (proposal.log_ratio, Finder::new(&old[site + 1..]));
         let is_discrete_change = !is_continuous(&old[site]) && proposal.point != old[site].point;
-        let mut is_switch = false;
+        let mut is_switch = is_discrete_change && m.context().guesses;
         let proposed = execute(m, query, from, self.spacing, |position, draw| {
             if position <= site {
                 // Only state outside the query can make the same choices lead somewhere else.
@@ -216,6 +243,7 @@ impl Trace {
             let kept = found.and_then(|old| {
                 let is_same = old.draw.law.is_same(&draw.law) && old.draw.allowed == draw.allowed;
                 match refresh {
+                    _ if self.held == Some(draw.address) => Some((old, is_same)),
                     Refresh::Changed if !is_same => None,
                     Refresh::Share(share) if draw::uniform(rng) < share => None,
                     _ => Some((old, is_same)),
@@ -232,7 +260,11 @@ impl Trace {
                 Choice { draw, point: old.point.clone(), value, log_prior }
             })
         });
-        self.switches.1 += u64::from(is_switch);
+        let address = old[site].draw.address;
+        if is_discrete_change && (is_switch || !self.continuous.is_empty()) {
+            let record = self.records.entry(address).or_default();
+            (record.tally.tries, record.branches) = (record.tally.tries + 1, record.branches || is_switch);
+        }
         let threshold = -draw::exponential(rng);
         let proposed = match proposed.map_err(|signal| *signal) {
             // A long drift reaches values that the prior never would. An error there is not the program's.
@@ -250,7 +282,9 @@ impl Trace {
         if log_ratio.is_nan() || log_ratio < threshold {
             return Ok(false);
         }
-        self.switches.0 += u64::from(is_switch);
+        if is_discrete_change && let Some(record) = self.records.get_mut(&address) {
+            record.tally.accepted += 1;
+        }
         self.continuous.truncate(continuous_before);
         self.continuous
             .extend((first..).zip(&proposed.choices).filter(|(_, choice)| is_continuous(choice)).map(|(at, _)| at));
@@ -280,10 +314,16 @@ impl Chain for Trace {
     }
 
     fn doubt(&self) -> Option<&'static str> {
-        let ((moves, steps), (switches, tries)) = (self.moves, self.switches);
+        let (moves, steps) = self.moves;
+        let in_doubt =
+            self.records.iter().filter(|(address, record)| record.branches && !self.crossable.contains(address));
+        let tally = in_doubt.fold(Tally::default(), |all, (_, one)| Tally {
+            tries: all.tries + one.tally.tries,
+            accepted: all.accepted + one.tally.accepted,
+        });
         if steps >= 1_000 && moves * 500 < steps && self.current.choices.len() > 1 {
             return Some(HARDLY_MOVED);
         }
-        (switches < 20 && tries >= 50 * (switches + 1)).then_some(HARDLY_SWITCHED)
+        tally.is_stuck().then_some(HARDLY_SWITCHED)
     }
 }

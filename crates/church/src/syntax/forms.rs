@@ -145,7 +145,7 @@ impl Expander<'_> {
         let key = self.expr(key)?;
         let var = if let Kind::Local(var) = key.kind { var } else { self.fresh("key") };
         let truth = |truth| constant(Value::Bool(truth), span);
-        let mut tested = Vec::new();
+        let (mut tested, mut candidates) = (Vec::new(), Vec::new());
         let mut result = constant(Value::Void, span);
         for clause in clauses {
             match clause.list() {
@@ -157,6 +157,11 @@ impl Expander<'_> {
                     let matches = |datum: Expr| {
                         call_builtin("equal?", [Expr { kind: Kind::Local(var), span }, datum], clause.span)
                     };
+                    let may_be_number =
+                        |datum: &&Datum| matches!(datum.shape, Shape::Literal(Value::Num(_)) | Shape::Name(_));
+                    for datum in data.iter().filter(may_be_number) {
+                        candidates.push(self.expr(datum)?);
+                    }
                     let tests = self.each(data)?.into_iter().rev().map(matches);
                     let any = tests.reduce(|later, test| choose(test, truth(true), later, span));
                     tested.push((any.unwrap_or_else(|| truth(false)), self.body(body, 0, clause.span)?));
@@ -165,9 +170,11 @@ impl Expander<'_> {
             }
         }
         let result = tested.into_iter().rev().fold(result, |no, (test, yes)| choose(test, yes, no, span));
-        Ok(match key.is_var(var) {
-            true => result,
-            false => Expr { kind: Kind::Block(vec![self.define(var, key, span), result]), span },
-        })
+        if key.is_var(var) {
+            return Ok(result);
+        }
+        // `%key` gives its first operand. It tells the compiler what that will be compared with.
+        let key = call_builtin("%key", [key, call_builtin("list", candidates, span)], span);
+        Ok(Expr { kind: Kind::Block(vec![self.define(var, key, span), result]), span })
     }
 }

@@ -5,10 +5,11 @@
 
 pub(crate) mod cycles;
 mod drop;
+mod equality;
 mod print;
 
 use std::cell::{Cell as Slot, RefCell};
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -17,6 +18,7 @@ use smallvec::SmallVec;
 use crate::builtins::Builtin;
 use crate::compile::bytecode::Proto;
 
+pub(crate) use equality::mix;
 pub use print::format_number;
 
 /// How many queries enclose a computation; 0 is the top level.
@@ -48,7 +50,8 @@ pub(crate) enum Value {
     Builtin(&'static Builtin),
     /// In a pattern, anything at all; in a memo table, a forgotten entry. Programs never see it.
     Blank,
-    /// Stands for every result of a tabulated procedure that has too many to tell apart.
+    /// Stands for every result of a tabulated procedure that has too many to tell apart; or, in a
+    /// network, for a variable.
     Hidden {
         source: u32,
         level: Level,
@@ -104,21 +107,6 @@ pub(crate) struct Memo {
 pub(crate) struct Cell {
     pub origin: Origin,
     pub value: RefCell<Value>,
-}
-
-/// Combines two hashes, in order.
-#[inline]
-pub(crate) fn mix(a: u64, b: u64) -> u64 {
-    let wide = u128::from(a ^ 0x243f_6a88_85a3_08d3) * u128::from(0x9e37_79b9_7f4a_7c15_u64);
-    let folded = (wide as u64 ^ (wide >> 64) as u64).wrapping_add(b);
-    let wide = u128::from(folded) * u128::from(0xd6e8_feb8_6659_fd93_u64);
-    wide as u64 ^ (wide >> 64) as u64
-}
-
-/// Equal for numbers that `equal?` cannot tell apart.
-#[inline]
-fn number_bits(x: f64) -> u64 {
-    if x.is_nan() { u64::MAX } else { (x + 0.0).to_bits() }
 }
 
 impl Value {
@@ -225,35 +213,6 @@ impl Value {
         }
     }
 
-    /// A hash that is the same from one execution of a query to the next.
-    #[inline]
-    pub fn digest(&self) -> u64 {
-        match self {
-            Value::Pair(pair) => pair.hash,
-            Value::Str(text) => text.hash,
-            Value::Num(x) => number_bits(*x) ^ 0x5851_f42d_4c95_7f2d,
-            Value::Real { x, node, .. } => number_bits(*x) ^ 0x5851_f42d_4c95_7f2d ^ u64::from(*node),
-            Value::Bool(truth) => 1 + u64::from(*truth),
-            Value::Void => 3,
-            Value::Nil(_) => 4,
-            Value::Blank => 5,
-            Value::Hidden { source, .. } => mix(6, u64::from(*source)),
-            Value::Builtin(builtin) => FxBuildHasher.hash_one(builtin.names),
-            Value::Closure(closure) => closure.hash,
-            Value::Memo(memo) => memo.origin.address,
-            Value::Cell(cell) => cell.origin.address,
-        }
-    }
-
-    /// `eq?`: as `equal?`, but two lists must be the very same list.
-    pub fn is_identical(&self, other: &Value) -> bool {
-        match (self, other) {
-            (Value::Pair(a), Value::Pair(b)) => Rc::ptr_eq(a, b),
-            (Value::Nil(a), Value::Nil(b)) => a == b && *a != 0,
-            _ => self == other,
-        }
-    }
-
     /// The first value of the given kind inside this one.
     pub fn find(&self, kind: u8) -> Option<&Value> {
         let mut value = self;
@@ -285,79 +244,30 @@ impl Value {
 
     /// `current` is given each number and its node, and says what it is now.
     pub fn settled_by(&self, level: Level, current: &dyn Fn(f64, u32) -> Value) -> Value {
+        self.mapped(holds::REAL, &mut |leaf| match *leaf {
+            Value::Real { x, node, level: own } if own >= level => current(x, node),
+            _ => leaf.clone(),
+        })
+    }
+
+    /// A copy in which each value of the given kinds, inside pairs and closures too, is replaced.
+    pub fn mapped(&self, kinds: u8, replace: &mut dyn FnMut(&Value) -> Value) -> Value {
         match self {
-            _ if self.holds() & holds::REAL == 0 => self.clone(),
-            Value::Real { x, node, level: own } if *own >= level => current(*x, *node),
+            _ if self.holds() & kinds == 0 => self.clone(),
             Value::Pair(_) => {
-                let mut items = self.items();
-                let heads: Vec<Value> = items.by_ref().map(|item| item.settled_by(level, current)).collect();
-                Value::list_onto(heads, items.0.settled_by(level, current))
-            }
-            Value::Closure(closure) => Value::closure(
-                closure.proto.clone(),
-                closure.captured.iter().map(|value| value.settled_by(level, current)).collect(),
-            ),
-            _ => self.clone(),
-        }
-    }
-
-    #[inline]
-    fn same_atom(&self, other: &Value) -> bool {
-        use Value::*;
-        match (self, other) {
-            (Str(a), Str(b)) => Rc::ptr_eq(a, b) || (a.hash == b.hash && a.text == b.text),
-            (Bool(a), Bool(b)) => a == b,
-            (Num(a), Num(b)) => number_bits(*a) == number_bits(*b),
-            (Nil(_), Nil(_)) | (Void, Void) | (Blank, Blank) => true,
-            (Num(_) | Real { .. }, Num(_) | Real { .. }) | (Hidden { .. }, Hidden { .. }) => {
-                self.digest() == other.digest()
-            }
-            (Builtin(a), Builtin(b)) => std::ptr::eq(*a, *b),
-            (Memo(a), Memo(b)) => Rc::ptr_eq(a, b),
-            (Cell(a), Cell(b)) => Rc::ptr_eq(a, b),
-            _ => false,
-        }
-    }
-
-    fn same_structure(&self, other: &Value) -> bool {
-        let mut pending: SmallVec<[(&Value, &Value); 8]> = SmallVec::new();
-        pending.push((self, other));
-        while let Some(both) = pending.pop() {
-            match both {
-                (Value::Pair(a), Value::Pair(b)) if Rc::ptr_eq(a, b) => {}
-                (Value::Closure(a), Value::Closure(b)) if Rc::ptr_eq(a, b) => {}
-                (Value::Pair(a), Value::Pair(b)) if a.hash == b.hash => {
-                    pending.push((&a.tail, &b.tail));
-                    pending.push((&a.head, &b.head));
+                let (mut heads, mut rest) = (Vec::new(), self);
+                while let Some(pair) = rest.as_pair().filter(|pair| pair.holds & kinds != 0) {
+                    heads.push(pair.head.mapped(kinds, replace));
+                    rest = &pair.tail;
                 }
-                (Value::Closure(a), Value::Closure(b)) if a.hash == b.hash => {
-                    pending.extend(a.captured.iter().zip(&b.captured));
-                }
-                (a, b) if a.same_atom(b) => {}
-                _ => return false,
+                Value::list_onto(heads, rest.mapped(kinds, replace))
             }
+            Value::Closure(closure) => {
+                let captured = closure.captured.iter().map(|value| value.mapped(kinds, replace)).collect();
+                Value::closure(closure.proto.clone(), captured)
+            }
+            _ => replace(self),
         }
-        true
-    }
-}
-
-/// `equal?`. Procedures are equal when they have the same code and equal captured values.
-impl PartialEq for Value {
-    #[inline]
-    fn eq(&self, other: &Value) -> bool {
-        match (self, other) {
-            (Value::Pair(a), Value::Pair(b)) => Rc::ptr_eq(a, b) || (a.hash == b.hash && self.same_structure(other)),
-            (Value::Closure(_), Value::Closure(_)) => self.same_structure(other),
-            _ => self.same_atom(other),
-        }
-    }
-}
-
-impl Eq for Value {}
-
-impl Hash for Value {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.digest());
     }
 }
 

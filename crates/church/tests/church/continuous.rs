@@ -4,7 +4,7 @@ use std::f64::consts::{E, LN_2, TAU};
 
 use crate::*;
 
-fn log_normal(x: f64) -> f64 {
+pub fn log_normal(x: f64) -> f64 {
     -0.5 * (x * x + TAU.ln())
 }
 
@@ -28,7 +28,7 @@ fn arithmetic_has_its_jacobian() {
 
 /// The query's expression must be true with this probability under every kind of query.
 #[track_caller]
-fn assert_everywhere(body: &str, wanted: f64) {
+pub fn assert_everywhere(body: &str, wanted: f64) {
     assert_close(chance(&table(&run(ALL, &format!("(enumeration-query {body})"))), &Data::Bool(true)), wanted);
     for rules in [OBSERVING, ALL] {
         assert_mean(rules, &format!("(mh-query 2000 10 {body})"), wanted, 0.12);
@@ -97,62 +97,6 @@ fn a_negative_spread_draws_with_a_warning_and_observes_nothing() {
     let interval = "(define a (uniform 0 1)) (define b (uniform 0 1)) (< a b) (uniform a b 0.5)";
     assert_mean(ALL, &format!("(mh-query 400 5 {interval})"), 1.0, 1e-9);
     assert_shown(&[("(list (beta 0 1) (beta 1 0) (gamma 0 1))", "(0 1 0)")]);
-}
-
-#[track_caller]
-fn assert_warns(rules: Rules, text: &str, wanted: &str) {
-    let found = in_session(under(rules), |session| drop(session.run("test", text).unwrap())).1.warnings;
-    assert!(found.iter().any(|warning| warning.contains(wanted)), "{found:?}\n{text}");
-}
-
-#[test]
-fn a_discrete_choice_of_a_prior_is_not_frozen() {
-    let text = "(mh-query 4000 20 (define a (flip)) (define means (repeat 4 (lambda () (gaussian 0 (if a 10 20))))) a
-                  (equal? '(9 9 9 9) (map (lambda (m) (gaussian m 1)) means)))";
-    let evidence = |variance: f64| (4.0 * (log_normal(9.0 / variance.sqrt()) - 0.5 * variance.ln())).exp();
-    assert_mean(ALL, text, evidence(101.0) / (evidence(101.0) + evidence(401.0)), 0.06);
-}
-
-#[test]
-fn a_chain_that_keeps_to_one_branch_says_so() {
-    let stuck = "(mh-query 1000 10 (define a (flip))
-                   (define means (repeat 4 (lambda () (if a (gaussian 0 10) (gaussian 0 20))))) a
-                   (equal? '(9 9 9 9) (map (lambda (m) (gaussian m 0.1)) means)))";
-    let mixing =
-        "(mh-query 1000 10 (define a (flip)) (define p (if a (beta 1 1) (beta 5 5))) a (and (flip p) (flip p)))";
-    for rules in [OBSERVING, ALL] {
-        assert_warns(rules, stuck, "between branches");
-    }
-    assert_eq!(warnings(mixing), [""; 0]);
-}
-
-#[test]
-fn an_equality_that_loses_its_branch_is_reported() {
-    for condition in [
-        "(or (and a (= (gaussian) 0.5)) (and (not a) (= (gaussian 0 2) 0.5)))",
-        "(or (= (gaussian (if a 0 3)) 0.5) (= (gaussian 0 2) 0.5))",
-        "(cond ((and a (equal? (gaussian) 0.5)) #t) (a #f) (else (= (gaussian 0 2) 0.5)))",
-        "(if a (member (gaussian) '(0.5)) (= (gaussian 0 2) 0.5))",
-    ] {
-        for query in ["mh-query 100 5", "rejection-query", "smc-query 100"] {
-            assert_warns(ALL, &format!("({query} (define a (flip)) a {condition})"), "tested for equality");
-        }
-    }
-    for query in ["mh-query 100 5", "enumeration-query"] {
-        let text = format!("({query} (define a (flip)) a (= 0.5 (if a (rejection-query (gaussian)) (gaussian 0 2))))");
-        assert!(try_run(under(ALL), &text).expect_err(&text).message.contains("tested for equality"));
-    }
-}
-
-#[test]
-fn other_comparisons_of_continuous_values_pass_unremarked() {
-    for body in [
-        "(define x (gaussian)) (define y (if (= x 0) 1 x)) y (= 1 (gaussian y 1))",
-        "(define x (gaussian)) (= x 0) (= 1 (gaussian x 1))",
-        "(define x (gaussian)) x (if (= x 0) #f (> x 0))",
-    ] {
-        assert_eq!(warnings(&format!("(mh-query 200 5 {body})")), [""; 0], "{body}");
-    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod calibration;
 mod continuous;
+mod equalities;
 mod errors;
 mod generated;
 mod generator;
@@ -9,6 +10,7 @@ mod language;
 mod memory;
 mod quirks;
 mod sequences;
+mod switches;
 
 use std::io;
 use std::path::Path;
