@@ -166,7 +166,8 @@ impl Builtin {
         if let Signal::Fault(fault) = &mut *signal
             && fault.message.starts_with("needs ")
         {
-            fault.message = format!("`{}` {}", self.name().replace("%concatenate", "append"), fault.message);
+            let name = self.name().replace("%concatenate", "append").replace("%join", "apply");
+            fault.message = format!("`{name}` {}", fault.message);
         }
         signal
     }

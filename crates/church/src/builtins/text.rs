@@ -29,6 +29,7 @@ fn split(_: &mut Machine, a: &[Value]) -> Result<Value> {
 
 pub(super) static ALL: &[Builtin] = &[
     builtin(&["string-append"], [0, ANY], Inspects, |_, a| Ok(Value::text(&joined(a, "")))),
+    builtin(&["%join"], [1, 1], Inspects, |m, a| m.list(&a[0]).map(|_| Value::text(&joined(&a[0].to_vec(), "")))),
     builtin(&["string-length"], [1, 1], Inspects, |_, a| Ok(Value::count(text(&a[0])?.chars().count()))),
     builtin(&["string-slice", "substring"], [2, 3], Inspects, slice),
     builtin(&["string-split", "regexp-split"], [2, 2], Inspects, split),

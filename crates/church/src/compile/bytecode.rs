@@ -118,7 +118,7 @@ pub(crate) enum Shortcut {
 }
 
 /// Which operand of what kind of call is next.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Rule {
     Head,
     Tail,
@@ -129,8 +129,18 @@ pub(crate) enum Rule {
     Concatenated,
     Flattened,
     /// The tree in `(leaves tree)`.
-    Leaves,
+    Leaves(Tree),
+    /// The first operand of `string-append`.
+    Opening,
+    Closing,
+    /// The list in `(apply string-append texts)`.
+    Joined,
     Reversed,
+    /// The list in `(but-last list)`.
+    Shortened,
+    /// The list in `(take list count)`; the count is on the stack.
+    Taken,
+    Dropped,
     /// The list whose element at this index is taken.
     Element(u8),
     Rest,
@@ -162,17 +172,33 @@ pub(crate) enum Rule {
 }
 
 impl Rule {
+    /// The rule of a builtin that reads the atoms of a tree.
+    pub fn of_reader(name: &str) -> Option<Rule> {
+        match name {
+            "flatten" => Some(Rule::Flattened),
+            "leaves" => Some(Rule::Leaves(Tree { is_labelled: true, may_be_empty: true })),
+            _ => None,
+        }
+    }
+
     /// How many operands the call has when it is joined.
     pub fn operands(self) -> usize {
         match self {
             Rule::Solve { count, .. } => count.into(),
-            Rule::Tail | Rule::Back | Rule::Equal | Rule::Identical | Rule::Compare => 2,
+            Rule::Tail
+            | Rule::Back
+            | Rule::Closing
+            | Rule::Taken
+            | Rule::Dropped
+            | Rule::Equal
+            | Rule::Identical
+            | Rule::Compare => 2,
             _ => 1,
         }
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Invertible {
     Add,
     Subtract,
@@ -193,6 +219,8 @@ pub(crate) enum Step {
     Beyond {
         slot: u32,
         from_end: bool,
+        /// How many of its items are not in the result.
+        dropped: usize,
     },
     /// The variable is used in two places: the first of these ways that says anything.
     Either([Route; 2]),
@@ -231,10 +259,22 @@ pub(crate) struct Proto {
     pub unbounded: bool,
 }
 
-/// A procedure that only tests its two arguments for equality, or makes a condition of that.
+/// A procedure of the program's that does what a built-in one does.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Helper {
-    /// Which of the tests of equality.
-    pub test: u8,
-    pub is_condition: bool,
+pub(crate) enum Helper {
+    /// It only tests its two arguments for equality, by one of the tests, or makes a condition of that.
+    Equality { test: u8, is_condition: bool },
+    /// It takes a list or tree apart, as the builtin with this rule does.
+    Reader(Rule),
+    /// It maps a list.
+    Map,
+}
+
+/// How a tree is written.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Tree {
+    /// Whether each list starts with a label, which is no leaf.
+    pub is_labelled: bool,
+    /// Whether the empty list is a tree with no leaves.
+    pub may_be_empty: bool,
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::bytecode::Op;
 use super::codegen::{Builder, Deferred};
 use super::effects::{Chance, Effects};
-use super::observing::Passing;
+use super::passing::Passing;
 use crate::source::Span;
 use crate::syntax::ast::{Expr, Kind, VarId};
 
@@ -38,8 +38,11 @@ impl<'e> Builder<'_, '_, 'e> {
         }
         match self.passing(expr) {
             Some(Passing::Pair(head, tail)) => inside(head) || inside(tail),
-            Some(Passing::List(items) | Passing::Append(items) | Passing::Map(items)) => items.iter().any(inside),
+            Some(
+                Passing::List(items) | Passing::Append(items) | Passing::StringAppend(items) | Passing::Map(items),
+            ) => items.iter().any(inside),
             Some(Passing::Single(_, _, operand)) => inside(operand),
+            Some(Passing::Counted(_, _, operands)) => inside(&operands[0]),
             Some(Passing::Equal(_, _, sides) | Passing::Pairwise(sides)) => alone(sides),
             Some(Passing::Solve(_, _, operands)) => continuous && alone(operands),
             _ => self.helper_call(expr).is_some_and(|(_, parts)| alone(&parts[1..])),

@@ -2,10 +2,13 @@
 
 use std::ops::BitOr;
 
+use rustc_hash::FxHashMap;
+
 use super::bytecode::Helper;
 use super::globals::Globals;
+use super::readers::{self, Definitions};
 use crate::builtins::{Action, Builtin};
-use crate::syntax::ast::{Expr, Kind, VarId};
+use crate::syntax::ast::{Expr, Kind, Lambda, VarId};
 use crate::value::Value;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -61,6 +64,8 @@ pub(crate) struct Analysis<'a> {
     /// What calling each local variable may do, for those defined as procedures.
     procedures: Vec<Option<Effects>>,
     helpers: Vec<Option<Helper>>,
+    /// The procedures that are helpers.
+    pub lambdas: FxHashMap<*const Lambda, Helper>,
 }
 
 /// `operands` is `None` when the builtin may be given any number.
@@ -82,9 +87,16 @@ fn of_builtin(builtin: &Builtin, operands: Option<usize>) -> Effects {
 
 impl<'a> Analysis<'a> {
     pub fn of_program(globals: &'a mut Globals, variables: usize, program: &[Expr], library: bool) -> Self {
-        let mut analysis = Analysis { globals, procedures: vec![None; variables], helpers: vec![None; variables] };
+        let mut analysis = Analysis {
+            globals,
+            procedures: vec![None; variables],
+            helpers: vec![None; variables],
+            lambdas: FxHashMap::default(),
+        };
         if !library {
-            program.iter().for_each(|expr| analysis.declare(expr));
+            let mut definitions = Definitions::default();
+            program.iter().for_each(|expr| definitions.add_all(expr));
+            program.iter().for_each(|expr| analysis.declare(expr, &definitions));
             while program.iter().fold(false, |grew, expr| analysis.grow(expr, None) | grew) {}
         }
         analysis
@@ -98,17 +110,24 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    fn declare(&mut self, expr: &Expr) {
+    fn declare<'e>(&mut self, expr: &'e Expr, definitions: &Definitions<'e>) {
         if let Some(summary) = self.summary(expr) {
             summary.get_or_insert(Effects::NONE);
         }
-        let helper = |value: &Expr| if let Kind::Lambda(lambda) = &value.kind { Helper::of(lambda) } else { None };
+        expr.children().for_each(|child| self.declare(child, definitions));
+        let helper = |value: &Expr| match &value.kind {
+            Kind::Lambda(lambda) => self.lambdas.get(&std::ptr::from_ref(&**lambda)).copied(),
+            _ => None,
+        };
         match &expr.kind {
             Kind::Define(var, value) => self.helpers[*var] = helper(value),
             Kind::DefineGlobal(slot, value) => self.globals.slots[*slot as usize].helper = helper(value),
+            Kind::Lambda(lambda) => {
+                let helper = Helper::equality(lambda).or_else(|| readers::identify(lambda, definitions, self.globals));
+                self.lambdas.extend(helper.map(|helper| (std::ptr::from_ref(&**lambda), helper)));
+            }
             _ => {}
         }
-        expr.children().for_each(|child| self.declare(child));
     }
 
     /// The helper that a variable is likely to hold.
@@ -187,8 +206,11 @@ impl<'a> Analysis<'a> {
             (Some("apply"), [f, _]) if f.as_builtin().is_some_and(|f| f.name() == "multinomial") => Effects::RANDOM,
             (Some("apply"), [f, _]) => self.of_calling(f, None),
             (Some("sample"), [f]) | (Some("repeat"), [_, f]) => self.of_calling(f, Some(0)),
-            (Some("map" | "for-each" | "filter" | "fold"), [f, rest @ ..]) => self.of_calling(f, Some(rest.len())),
+            (Some("map" | "for-each" | "filter" | "fold" | "foldl" | "foldr" | "flat-map"), [f, rest @ ..]) => {
+                self.of_calling(f, Some(rest.len()))
+            }
             (Some("%enumeration-query" | "%evidence-query" | "%best-query"), _) => Effects::CALLS,
+            (Some("%nested"), [f, ..]) => self.of_calling(f, Some(2)),
             (Some(name), _) if name.starts_with('%') => Effects::CALLS,
             (Some("member" | "unique" | "sort"), [_]) | (Some("member"), [_, _]) => Effects::NONE,
             _ => self.of_calling(operator, Some(operands.len())),

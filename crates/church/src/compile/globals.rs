@@ -28,6 +28,8 @@ pub(crate) struct Global {
     pub effects: Option<Effects>,
     /// What it is likely to be.
     pub helper: Option<Helper>,
+    /// Whether some procedure is a helper only as long as this keeps its value.
+    pub is_assumed: bool,
 }
 
 #[derive(Default)]
@@ -37,6 +39,8 @@ pub(crate) struct Globals {
     library: FxHashMap<Box<str>, u32>,
     /// Whatever any procedure of the program may do, and so what a call of an unknown one may.
     pub any_procedure: Effects,
+    /// Whether a later program has defined an assumed name again.
+    pub has_broken_assumption: bool,
 }
 
 fn canonical(name: &str) -> &str {
@@ -47,7 +51,14 @@ impl Globals {
     fn intern(&mut self, name: &str, is_library: bool) -> u32 {
         let names = if is_library { &mut self.library } else { &mut self.program };
         *names.entry(name.into()).or_insert_with(|| {
-            self.slots.push(Global { name: name.into(), value: None, is_library, effects: None, helper: None });
+            self.slots.push(Global {
+                name: name.into(),
+                value: None,
+                is_library,
+                effects: None,
+                helper: None,
+                is_assumed: false,
+            });
             self.slots.len() as u32 - 1
         })
     }
@@ -82,6 +93,7 @@ impl Globals {
     pub fn declare(&mut self, name: &str) {
         let initial = builtins::lookup(name).or_else(|| self.library_value(name)).unwrap_or_default();
         let slot = self.slot(name);
+        self.has_broken_assumption |= self.slots[slot as usize].is_assumed;
         self.slots[slot as usize].value.get_or_insert(initial);
     }
 

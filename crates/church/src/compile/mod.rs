@@ -5,10 +5,14 @@ pub(crate) mod bytecode;
 mod codegen;
 mod conditions;
 mod effects;
+mod folds;
 pub(crate) mod globals;
 mod guesses;
 mod helpers;
 mod observing;
+mod passing;
+mod plain;
+mod readers;
 mod routes;
 
 use std::rc::Rc;

@@ -1,45 +1,13 @@
 //! Evaluation under a want: the code that hands an observed value down.
 
-use super::bytecode::{Candidates, Invertible, Op, Route, Rule};
+use super::bytecode::{Candidates, Op, Route, Rule};
 use super::codegen::{Builder, Deferred};
 use super::effects::{Chance, Effects};
+use super::passing::Passing;
 use crate::builtins;
 use crate::source::Span;
 use crate::syntax::ast::{Expr, Kind, VarId};
 use crate::value::{NIL, Value};
-
-/// The most operands of a call that a want is split among; each costs a level of recursion here.
-const MOST_OPERANDS: usize = 250;
-
-/// How a call passes its want on to its operands.
-pub(super) enum Passing<'e> {
-    Pair(&'e Expr, &'e Expr),
-    List(&'e [Expr]),
-    Append(&'e [Expr]),
-    /// The rule, the builtin that finishes the call, and the only operand.
-    Single(Rule, &'static str, &'e Expr),
-    /// To whichever side is the more likely to be random.
-    Equal(Rule, &'static str, &'e [Expr]),
-    Pairwise(&'e [Expr]),
-    Logic(&'static str, &'e [Expr]),
-    Solve(Invertible, &'static str, &'e [Expr]),
-    Compare(&'static str, &'e [Expr]),
-    /// The lists in `(map f lists...)`.
-    Map(&'e [Expr]),
-}
-
-fn is_equality(procedure: &Expr) -> bool {
-    let is_test = |name: &str| matches!(name, "equal?" | "=");
-    match &procedure.kind {
-        Kind::Lambda(lambda) if !lambda.variadic => match (&lambda.params[..], lambda.body.builtin_call()) {
-            (&[x, y], Some((name, [a, b]))) => {
-                is_test(name) && ((a.is_var(x) && b.is_var(y)) || (a.is_var(y) && b.is_var(x)))
-            }
-            _ => false,
-        },
-        _ => procedure.as_builtin().is_some_and(|builtin| is_test(builtin.name())),
-    }
-}
 
 impl<'e> Builder<'_, '_, 'e> {
     pub fn effects(&self, expr: &Expr) -> Effects {
@@ -49,52 +17,6 @@ impl<'e> Builder<'_, '_, 'e> {
 
     pub fn chance(&self, expr: &Expr) -> Chance {
         self.effects(expr).chance()
-    }
-
-    pub fn passing(&self, expr: &'e Expr) -> Option<Passing<'e>> {
-        let Kind::Call(parts) = &expr.kind else { return None };
-        let operands = Some(&parts[1..]).filter(|operands| operands.len() <= MOST_OPERANDS)?;
-        let is = |expr: &Expr, name: &str| expr.as_builtin().is_some_and(|builtin| builtin.name() == name);
-        let is_empty = |expr: &Expr| matches!(expr.kind, Kind::Const(Value::Nil(_)));
-        let concatenated = |lists| Passing::Single(Rule::Concatenated, "%concatenate", lists);
-        match (self.unit.analysis.library_name(&parts[0]), operands) {
-            (Some("map"), [f, _, _]) if is_equality(f) => return Some(Passing::Pairwise(&operands[1..])),
-            (Some("map"), [_, _, ..]) => return Some(Passing::Map(&operands[1..])),
-            (Some("foldl"), [f, start, lists]) if is(f, "append") && is_empty(start) => {
-                return Some(concatenated(lists));
-            }
-            _ => {}
-        }
-        let name = parts[0].as_builtin()?.name();
-        let solve = |operation| Passing::Solve(operation, name, operands);
-        Some(match (name, operands) {
-            ("pair", [head, tail]) => Passing::Pair(head, tail),
-            ("list", _) => Passing::List(operands),
-            ("append", [_, ..]) => Passing::Append(operands),
-            ("apply", [f, lists]) if is(f, "append") => concatenated(lists),
-            ("apply", [f, list]) if is(f, "and") => Passing::Single(Rule::All, "all", list),
-            ("all", [list]) => Passing::Single(Rule::All, name, list),
-            ("flatten", [tree]) => Passing::Single(Rule::Flattened, name, tree),
-            ("leaves", [tree]) => Passing::Single(Rule::Leaves, name, tree),
-            ("reverse", [list]) => Passing::Single(Rule::Reversed, name, list),
-            ("first", [list]) => Passing::Single(Rule::Element(0), name, list),
-            ("second", [list]) => Passing::Single(Rule::Element(1), name, list),
-            ("third", [list]) => Passing::Single(Rule::Element(2), name, list),
-            ("rest", [list]) => Passing::Single(Rule::Rest, name, list),
-            ("not", [test]) => Passing::Single(Rule::Negated, name, test),
-            ("equal?" | "=", [_, _]) => Passing::Equal(Rule::Equal, name, operands),
-            ("eq?", [_, _]) => Passing::Equal(Rule::Identical, name, operands),
-            ("and" | "or", [_, ..]) => Passing::Logic(name, operands),
-            ("<" | ">" | "<=" | ">=", [_, _]) => Passing::Compare(name, operands),
-            ("+", [_, ..]) => solve(Invertible::Add),
-            ("-", [_, ..]) => solve(Invertible::Subtract),
-            ("*", [_, ..]) => solve(Invertible::Multiply),
-            ("/", [_, _]) => solve(Invertible::Divide),
-            ("exp", [_]) => solve(Invertible::Exp),
-            ("log", [_]) => solve(Invertible::Log),
-            ("sqrt", [_]) => solve(Invertible::Sqrt),
-            _ => return None,
-        })
     }
 
     /// The operand to evaluate last, under a want that the others determine.
@@ -116,7 +38,7 @@ impl<'e> Builder<'_, '_, 'e> {
     }
 
     /// A pair whose tail is left by `tail`.
-    fn pair(&mut self, head: &'e Expr, span: Span, tail: impl FnOnce(&mut Self)) {
+    pub fn pair(&mut self, head: &'e Expr, span: Span, tail: impl FnOnce(&mut Self)) {
         self.under(Rule::Head, head, span);
         let site = !self.unit.site(head);
         self.emit(Op::MapElement { site }, span);
@@ -136,14 +58,29 @@ impl<'e> Builder<'_, '_, 'e> {
         }
     }
 
-    fn append(&mut self, lists: &'e [Expr], span: Span) {
-        if let [only] = lists {
+    /// `name` is the builtin that joins the parts, and the rules are those of the first part and the others.
+    fn append(&mut self, parts: &'e [Expr], [front, back]: [Rule; 2], name: &str, span: Span) {
+        if let [only] = parts {
             return self.observing(only, false);
         }
-        self.under(Rule::Front, &lists[0], span);
-        self.emit(Op::Split(Rule::Back), span);
-        self.append(&lists[1..], span);
-        self.join(Rule::Back, "append", span);
+        self.under(front, &parts[0], span);
+        self.emit(Op::Split(back), span);
+        self.append(&parts[1..], [front, back], name, span);
+        self.join(back, name, span);
+    }
+
+    pub fn single(&mut self, rule: Rule, name: &str, operand: &'e Expr, span: Span) {
+        self.under(rule, operand, span);
+        self.join(rule, name, span);
+    }
+
+    /// The rest of a `map` whose list at `index` is generated. `map` and the procedure are on the stack.
+    pub fn map(&mut self, expr: &Expr, lists: &'e [Expr], index: usize) {
+        let (count, site) = (lists.len() as u8, self.unit.site(expr));
+        self.around(lists, index, Rule::Mapped { index: index as u8, count }, expr.span);
+        let done = self.emit(Op::JoinMap { count, done: 0 }, expr.span);
+        self.emit(Op::Call { count: u32::from(count) + 1, tail: false, observing: true, site }, expr.span);
+        self.land(done);
     }
 
     /// Evaluates the other operands plainly, then the receiver, and leaves them all in order.
@@ -187,12 +124,17 @@ impl<'e> Builder<'_, '_, 'e> {
         match self.passing(expr) {
             Some(Passing::Pair(head, rest)) => self.pair(head, span, |this| this.observing(rest, false)),
             Some(Passing::List(items)) => self.list(items, span),
-            Some(Passing::Append(lists)) => self.append(lists, span),
-            Some(Passing::Logic(name, operands)) => self.logic(name, operands, span),
-            Some(Passing::Single(rule, name, operand)) => {
-                self.under(rule, operand, span);
+            Some(Passing::Append(lists)) => self.append(lists, [Rule::Front, Rule::Back], "append", span),
+            Some(Passing::StringAppend(texts)) => {
+                self.append(texts, [Rule::Opening, Rule::Closing], "string-append", span)
+            }
+            Some(Passing::Fold(fold)) => self.fold(expr, &fold),
+            Some(Passing::Counted(rule, name, operands)) => {
+                self.around(operands, 0, rule, span);
                 self.join(rule, name, span);
             }
+            Some(Passing::Logic(name, operands)) => self.logic(name, operands, span),
+            Some(Passing::Single(rule, name, operand)) => self.single(rule, name, operand, span),
             Some(Passing::Equal(rule, name, sides)) => self.equality(rule, name, sides, span),
             Some(Passing::Compare(name, sides)) => {
                 sides.iter().for_each(|side| self.plain(side, false));
@@ -211,31 +153,32 @@ impl<'e> Builder<'_, '_, 'e> {
             }
             Some(Passing::Map(lists)) if let Some(index) = lists.iter().position(is_generated) => {
                 parts[..2].iter().for_each(|part| self.plain(part, false));
-                let count = lists.len() as u8;
-                self.around(lists, index, Rule::Mapped { index: index as u8, count }, span);
-                let done = self.emit(Op::JoinMap { count, done: 0 }, span);
-                self.emit_call(expr, parts, false, true);
-                self.land(done);
+                self.map(expr, lists, index);
             }
             _ if let Some(("%key", [key, candidates])) = expr.builtin_call() => self.key(key, candidates),
             _ if Self::primitive(parts).is_some() => self.computed(expr),
             _ if self.open_test(expr) => drop(self.emit(Op::Meet, span)),
-            _ => {
-                self.plain(&parts[0], false);
-                let addition = self.addition(expr);
-                for (index, operand) in parts[1..].iter().enumerate() {
-                    if let Some(addition) = addition.as_ref().filter(|addition| addition.index == index) {
-                        self.accumulate(addition, operand);
-                    } else if self.chance(operand) > Chance::None && parts[0].as_builtin().is_none() {
-                        self.emit(Op::HintArgument(index as u32), operand.span);
-                        self.observing(operand, false);
-                    } else {
-                        self.plain(operand, false);
-                    }
-                }
-                self.emit_call(expr, parts, tail, true);
+            _ => self.call_with_hints(expr, parts, tail),
+        }
+    }
+
+    /// A call of a procedure, which may have routes from its want to those of its arguments.
+    pub fn call_with_hints(&mut self, expr: &'e Expr, parts: &'e [Expr], tail: bool) {
+        let addition = self.addition(expr);
+        let to_end = addition.as_ref().and_then(|addition| self.without_accumulating(expr, parts, addition));
+        self.plain(&parts[0], false);
+        for (index, operand) in parts[1..].iter().enumerate() {
+            if let Some(addition) = addition.as_ref().filter(|addition| addition.index == index) {
+                self.accumulate(addition, operand);
+            } else if self.chance(operand) > Chance::None && parts[0].as_builtin().is_none() {
+                self.emit(Op::HintArgument(index as u32), operand.span);
+                self.observing(operand, false);
+            } else {
+                self.plain(operand, false);
             }
         }
+        self.emit_call(expr, parts, tail, true);
+        to_end.into_iter().for_each(|jump| self.land(jump));
     }
 
     /// Evaluates `value` under the want at the end of a route.

@@ -5,7 +5,7 @@
 
 use super::bytecode::{Route, Rule, Step};
 use super::codegen::Builder;
-use super::observing::Passing;
+use super::passing::Passing;
 use crate::syntax::ast::{Expr, Kind, VarId};
 use crate::value::Value;
 

@@ -1,7 +1,8 @@
 //! Random primitives: each call is a choice or, when its value is known, a weight.
 
+use super::matching::Match;
 use super::state::State;
-use super::want::{Match, Want};
+use super::want::Want;
 use super::{Event, Flow, Machine, Mode};
 use crate::builtins::Builtin;
 use crate::builtins::random::{Built, Primitive};

@@ -5,8 +5,9 @@
 //! choice, of weight 1 each way, before each operand: it is drawn as usual, or a draw takes the number
 //! that it is compared with.
 
+use super::matching::{Match, compare};
 use super::state::State;
-use super::want::{Match, Want, compare};
+use super::want::Want;
 use super::{Event, Flow, Machine};
 use crate::builtins::Builtin;
 use crate::compile::bytecode::Candidates;

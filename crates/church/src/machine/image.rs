@@ -6,12 +6,12 @@
 use super::state::State;
 use super::want::{Want, element_pattern, is};
 use super::{Event, Flow, Machine};
-use crate::compile::bytecode::Rule;
+use crate::compile::bytecode::{Helper, Rule};
 use crate::error::Result;
-use crate::value::Value;
+use crate::value::{NIL, Value};
 
 /// What is left of a `map` whose list at `index` is being made.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Image {
     procedure: Value,
     index: u8,
@@ -19,6 +19,10 @@ pub(crate) struct Image {
     others: Vec<Value>,
     /// The list that the results must be; undefined if they need only be true.
     results: Value,
+    /// How many items are dropped from the front of the list before it is mapped.
+    dropped: usize,
+    /// If the procedure reads a tree or a list of lists: the rule that turns each result into an item's want.
+    reader: Option<Rule>,
 }
 
 impl Image {
@@ -27,14 +31,33 @@ impl Image {
         self.others.iter().any(Value::is_nil)
     }
 
+    /// The want on a list of which `dropped` items are not mapped.
+    fn dropping(&self, dropped: usize, keep: bool) -> Want {
+        Want::Image { image: Image { dropped, ..self.clone() }.into(), keep }
+    }
+
+    /// The want on a list whose rest is this one.
+    pub fn of_whole(&self, keep: bool) -> Want {
+        self.dropping(self.dropped + 1, keep)
+    }
+
     /// The want on the rest of the list.
     pub fn of_tail(&self, keep: bool) -> Want {
-        if self.has_ended() {
+        if self.dropped > 0 {
+            return self.dropping(self.dropped - 1, keep);
+        } else if self.has_ended() {
             return Want::Any;
         }
         let tail = |list: &Value| list.as_pair().map_or(Value::Void, |pair| pair.tail.clone());
         let (procedure, others) = (self.procedure.clone(), self.others.iter().map(tail).collect());
-        Want::Image { image: Image { procedure, index: self.index, others, results: tail(&self.results) }.into(), keep }
+        Want::Image { image: Image { procedure, others, results: tail(&self.results), ..*self }.into(), keep }
+    }
+
+    /// The want on the first item, or `None` if there must be none.
+    pub fn of_head(&self, keep: bool) -> Option<Want> {
+        let Some(rule) = self.reader.filter(|_| self.dropped == 0) else { return Some(Want::Any) };
+        let want = Want::exactly(&self.results.as_pair()?.head).of_operand(rule, &NIL)?;
+        Some(if keep { want.kept() } else { want })
     }
 }
 
@@ -53,6 +76,14 @@ impl Machine<'_> {
             self.list(list)?;
         }
         let results = if let Want::Is { pattern, .. } = state.want() { pattern.clone() } else { Value::Void };
+        let reader = match &procedure {
+            Value::Builtin(builtin) => Rule::of_reader(builtin.name()),
+            Value::Closure(closure) if let Some(Helper::Reader(rule)) = closure.proto.helper => Some(rule),
+            _ => None,
+        };
+        let reads_all =
+            |&rule: &Rule| results.items().all(|result| self.may_open(Helper::Reader(rule), &Want::exactly(result)));
+        let reader = reader.filter(|_| count == 1 && results.is_list_like()).filter(reads_all);
         let selected = |name| ["first", "second", "third"].iter().position(|selector| *selector == name);
         Ok(match &procedure {
             Value::Builtin(builtin)
@@ -61,17 +92,22 @@ impl Machine<'_> {
                 let patterns: Vec<Value> = results.items().map(|item| element_pattern(index as u8, item)).collect();
                 is(&Value::list(patterns), false)
             }
-            _ => Want::Image { image: Image { procedure, index, others, results }.into(), keep: false },
+            _ => Want::Image {
+                image: Image { procedure, index, others, results, dropped: 0, reader }.into(),
+                keep: false,
+            },
         })
     }
 
     /// Under a want on an image, applies its procedure to the element on top of the stack.
     pub(super) fn map_element(&mut self, state: &mut State, site: u32) -> Result<Flow> {
         let image = match state.want() {
-            Want::Image { image, .. } if !image.has_ended() && !image.results.is_nil() => image.clone(),
-            Want::Image { image, .. } if !image.has_ended() || image.results.as_pair().is_some() => {
-                return Ok(Some(Event::Failed));
-            }
+            Want::Image { image, .. } if image.dropped == 0 && image.reader.is_none() => Some(image),
+            _ => None,
+        };
+        let image = match image {
+            Some(image) if !image.has_ended() && !image.results.is_nil() => image.clone(),
+            Some(image) if !image.has_ended() || image.results.as_pair().is_some() => return Ok(Some(Event::Failed)),
             _ => {
                 state.frame.pc += 1;
                 return Ok(None);
@@ -89,7 +125,10 @@ impl Machine<'_> {
     pub(super) fn meet_image(&mut self, state: &mut State, image: &Image) -> Result<Flow> {
         let (list, at, site) = (state.pop(), state.stack.len(), state.frame.pc);
         let mut lists = image.others.clone();
-        lists.insert(image.index.into(), list.clone());
+        let rest = crate::builtins::named("rest");
+        state.stack.push(list.clone());
+        (0..image.dropped).try_for_each(|_| self.apply(state, rest, 1))?;
+        lists.insert(image.index.into(), state.pop());
         let operands = Value::cons(image.procedure.clone(), Value::list(lists));
         state.stack.extend([self.library("%meet-image"), operands, image.results.clone(), list]);
         self.call(state, at, false, false, site)
@@ -98,7 +137,7 @@ impl Machine<'_> {
     /// Ends a `map` of `count` lists that has been done as one of them was made. Nothing reads its value.
     pub(super) fn join_map(state: &mut State, count: u8, done: u32) {
         if state.want().splits(Rule::Mapped { index: 0, count }) {
-            let value = state.pop_want().only_value().cloned().unwrap_or(crate::value::NIL);
+            let value = state.pop_want().only_value().cloned().unwrap_or(NIL);
             state.stack.truncate(state.stack.len() - 2 - usize::from(count));
             state.stack.push(value);
             state.frame.pc = done;

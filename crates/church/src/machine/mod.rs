@@ -1,26 +1,33 @@
 //! The machine. It runs one execution until that needs a random choice, gains a weight or ends,
 //! and then hands an [`Event`] to whatever is driving it: the top level, or a query.
 
+mod arithmetic;
 mod call;
+mod context;
+mod control;
 mod copy;
 mod draw;
 mod equalities;
 mod image;
+mod matching;
 mod memory;
 mod observe;
 pub(crate) mod policy;
+mod progress;
+mod routes;
 mod run;
 pub(crate) mod state;
 pub(crate) mod variables;
 pub(crate) mod want;
 
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use polya_dist::Rng;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+pub(crate) use context::{ChartMode, Context, Mode};
 pub(crate) use equalities::Pretence;
 pub(crate) use run::locate;
 use state::{State, World};
@@ -29,8 +36,8 @@ use want::Want;
 use crate::builtins::random::ListCache;
 use crate::compile::Compiler;
 use crate::compile::bytecode::{Op, Proto};
-use crate::error::{ErrorKind, Result, Revision, decline, fault, limit_error, revise};
-use crate::explain::{Notes, Treatment};
+use crate::error::{Result, Revision, decline, revise};
+use crate::explain::Notes;
 use crate::host::{Host, Settings};
 use crate::law::{Draw, Term};
 use crate::query::Answers;
@@ -38,11 +45,6 @@ use crate::source::{Sources, Span};
 use crate::tape::Tape;
 use crate::value::cycles::Collector;
 use crate::value::{Level, Value, holds, mix};
-
-/// Queries inside queries use the native stack.
-const DEEPEST_NESTING: usize = 10_000;
-const FIRST_PROGRESS: Duration = Duration::from_secs(1);
-const BETWEEN_PROGRESS: Duration = Duration::from_millis(200);
 
 pub(crate) enum Event {
     Done(Value),
@@ -68,55 +70,6 @@ pub(crate) struct TabledCall {
     pub parts: SmallVec<[Value; 4]>,
     pub want: Want,
     pub world: u64,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct ChartMode {
-    /// Whether the query has another method to fall back on.
-    pub speculative: bool,
-    pub tabulates: bool,
-    /// Whether hidden values are the variables of a network.
-    pub has_variables: bool,
-    /// If set, an execution remembers only this many entries of each memo table, and the pinned.
-    pub window: Option<usize>,
-    pub pinned: Vec<u64>,
-}
-
-#[derive(Default)]
-pub(crate) enum Mode {
-    #[default]
-    Sampling,
-    /// Executions are repeated with most of their choices unchanged.
-    Tracing,
-    Chart(ChartMode),
-}
-
-/// The top level, or one running query.
-#[derive(Default)]
-pub(crate) struct Context {
-    pub mode: Mode,
-    /// Whether to pause at each want that is met.
-    pub pauses: bool,
-    /// Counts whatever makes a computation's result depend on the execution that it is in.
-    pub effects: u64,
-    pub span: Span,
-    pub caller_epoch: u64,
-    pub symbols: Vec<Value>,
-    /// A continuous value that could only be tested for equality, and the fewest densities that
-    /// an execution would have had if it had been solved for.
-    pub unsolved: Option<(u32, Span)>,
-    /// The same for a test that had no want, and so may be harmless.
-    pub missed: Option<(u32, Span)>,
-    /// Whether the results of such tests are guessed, and whether one has been met that could be.
-    pub guesses: bool,
-    pub could_guess: bool,
-    /// The density of an observed argument, as in `(gaussian 0 1 y)`, is a plain factor, unless the
-    /// query also meets conditions by densities: the two must then count alike when executions are ranked.
-    pub ranks_arguments: bool,
-    pub saw_ranked: bool,
-    pub saw_unranked: bool,
-    /// On a network's main line: the values that wants have just demanded of variables.
-    pub pins: Option<Vec<(u32, Value)>>,
 }
 
 pub(crate) struct Machine<'h> {
@@ -270,65 +223,6 @@ impl<'h> Machine<'h> {
                 Event::Draw(draw) => state.stack.push(draw.law.value(&draw.law.draw(&mut self.rng), 0)),
                 _ => {}
             }
-        }
-    }
-
-    /// Runs something that starts the machine afresh on the native stack.
-    pub fn nested<T>(&mut self, action: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.nesting == DEEPEST_NESTING {
-            return Err(limit_error(format!("runaway recursion: queries are nested more than {DEEPEST_NESTING} deep")));
-        }
-        if self.nesting == 0 {
-            self.next_progress = Instant::now() + FIRST_PROGRESS;
-        }
-        self.nesting += 1;
-        let result = action(self);
-        self.nesting -= 1;
-        if self.nesting == 0 {
-            self.progress_due = false;
-            if std::mem::take(&mut self.progress_shown) {
-                self.host.progress(None);
-            }
-        }
-        result
-    }
-
-    pub fn poll(&mut self) -> Result<()> {
-        if self.host.is_cancelled() {
-            return Err(fault(ErrorKind::Cancelled, None, "interrupted"));
-        }
-        self.progress_due = self.nesting > 0 && Instant::now() >= self.next_progress;
-        Ok(())
-    }
-
-    /// Says how a query is getting on, if it has been a while.
-    #[inline]
-    pub fn report(&mut self, status: impl FnOnce() -> String) {
-        if std::mem::take(&mut self.progress_due) {
-            (self.next_progress, self.progress_shown) = (Instant::now() + BETWEEN_PROGRESS, true);
-            let place = self.sources.place(self.context().span);
-            self.host.progress(Some(&format!("{place}: {}", status())));
-        }
-    }
-
-    pub fn warn(&mut self, span: Option<Span>, message: &str) {
-        if self.pretence.is_none() && self.warned.insert((span, message.into())) {
-            let place = span.map_or(String::new(), |span| format!("{}: ", self.sources.place(span)));
-            self.host.warn(&(place + message));
-        }
-    }
-
-    /// Records, for `explain`, what became of a want at the place that the execution has got to.
-    #[inline]
-    fn note(&mut self, state: &State, treatment: Treatment) {
-        if let (Some(notes), Some(context)) = (&mut self.notes, self.contexts.last()) {
-            notes.treatment(context.span, state.span(), treatment);
-        }
-    }
-
-    pub fn note_method(&mut self, method: impl FnOnce() -> String) {
-        if let (Some(notes), Some(context)) = (&mut self.notes, self.contexts.last()) {
-            notes.method(context.span, method);
         }
     }
 }

@@ -1,14 +1,14 @@
 //! The instructions that split wants among operands and check values against them.
 
+use super::matching::{Extent, Match, Shape};
 use super::state::State;
-use super::want::{Extent, Match, Shape, Want};
+use super::want::Want;
 use super::{Event, Flow, Machine};
 use crate::builtins::Builtin;
-use crate::compile::bytecode::{Invertible, Rule};
+use crate::compile::bytecode::{Helper, Invertible, Rule};
 use crate::error::{Result, decline, runtime_error};
 use crate::explain::Treatment;
-use crate::law::Term;
-use crate::tape::{Binary, Unary, scalar};
+use crate::tape::scalar;
 use crate::value::{Value, holds};
 
 const FAILED: Result<Flow> = Ok(Some(Event::Failed));
@@ -21,6 +21,17 @@ impl Machine<'_> {
         };
         state.wants.push(want);
         Ok(None)
+    }
+
+    /// Whether the builtin may stand in for a helper under this want.
+    pub(super) fn may_open(&self, helper: Helper, want: &Want) -> bool {
+        match helper {
+            Helper::Equality { .. } => true,
+            _ if self.compiler.globals.has_broken_assumption => false,
+            Helper::Map => want.splits(Rule::Mapped { index: 0, count: 1 }),
+            // The two may differ on what is no tree, and so on a leaf that is a list, or on no leaves.
+            Helper::Reader(rule) => want.splits(rule) && (!matches!(rule, Rule::Leaves(_)) || want.is_some_atoms()),
+        }
     }
 
     /// Reveals the parts of a value that a pattern looks at.
@@ -52,7 +63,8 @@ impl Machine<'_> {
         if let Want::Image { image, .. } = &want {
             return self.meet_image(state, image);
         }
-        if matches!(want, Want::Truth(_) | Want::AllTrue { .. }) {
+        if matches!(want, Want::Truth(_) | Want::AllTrue { .. } | Want::Items { shape: Shape::Text | Shape::Texts, .. })
+        {
             self.inspect(state.peek(0))?;
         }
         match want.check(state.peek(0), self.level()) {
@@ -80,6 +92,7 @@ impl Machine<'_> {
         let wants_truth = want.truth() == Some(true);
         let part = match rule {
             _ if want.is_any() => Some(Want::Any),
+            Rule::Equal if self.is_list_of_variables(state.peek(0)) => Some(Want::Any),
             Rule::Equal | Rule::Identical if wants_truth => {
                 self.reveal(state.peek(0))?;
                 let by_identity = rule == Rule::Identical && state.peek(0).is_list_like();
@@ -95,6 +108,11 @@ impl Machine<'_> {
             Rule::Disjunct(Some(others)) if wants_truth => {
                 let all_false = (0..others.into()).all(|depth| matches!(state.peek(depth), Value::Bool(false)));
                 Some(if all_false { Want::Truth(true) } else { Want::Any })
+            }
+            Rule::Taken | Rule::Dropped if want.splits(rule) => {
+                let builtin = crate::builtins::named(if rule == Rule::Taken { "take" } else { "drop" });
+                let count = self.whole(state.peek(0)).map_err(|error| builtin.blame(error))?;
+                if rule == Rule::Taken { want.of_taken(count) } else { want.of_dropped(count) }
             }
             Rule::Mapped { index, count } => Some(self.want_of_mapped(state, index, count)?),
             Rule::Solve { operation, index, count } => {
@@ -113,95 +131,6 @@ impl Machine<'_> {
         self.push_want(state, part)
     }
 
-    /// The operand at `index` for which the operation gives `target`: NaN if there is none, and
-    /// `None` if the result does not depend on it.
-    fn solve(&mut self, operation: Invertible, index: u8, others: &[Value], target: &Value) -> Option<Value> {
-        let x = target.as_number()?;
-        others.iter().try_for_each(|other| other.as_number().map(drop))?;
-        let is_zero = |value: &Value| matches!(value, Value::Num(0.0));
-        Some(match (operation, index, others) {
-            (Invertible::Add, ..) => self.fold(Binary::Subtract, target, others),
-            (Invertible::Subtract, _, []) => self.binary(Binary::Subtract, &Value::Num(0.0), target),
-            (Invertible::Subtract, 0, _) => self.fold(Binary::Add, target, others),
-            (Invertible::Subtract, _, [first, later @ ..]) => {
-                let left = self.fold(Binary::Subtract, first, later);
-                self.binary(Binary::Subtract, &left, target)
-            }
-            (Invertible::Multiply | Invertible::Divide, ..) if others.iter().any(is_zero) => return None,
-            (Invertible::Multiply, ..) => self.fold(Binary::Divide, target, others),
-            (Invertible::Divide, 0, _) => self.fold(Binary::Multiply, target, others),
-            (Invertible::Divide, ..) => self.binary(Binary::Divide, &others[0], target),
-            (Invertible::Exp, ..) => self.unary(Unary::Log, target),
-            (Invertible::Log, ..) => self.unary(Unary::Exp, target),
-            (Invertible::Sqrt, ..) if x < 0.0 => Value::Num(f64::NAN),
-            (Invertible::Sqrt, ..) => self.binary(Binary::Multiply, target, target),
-        })
-    }
-
-    /// How fast the operand at `index` changes with the result, up to sign.
-    fn slope(&mut self, operation: Invertible, index: usize, operands: &[Value], result: &Value) -> Value {
-        let one = Value::Num(1.0);
-        match (operation, index) {
-            (Invertible::Add | Invertible::Subtract, _) => one,
-            (Invertible::Multiply, _) => {
-                let before = self.fold(Binary::Divide, &one, &operands[..index]);
-                self.fold(Binary::Divide, &before, &operands[index + 1..])
-            }
-            (Invertible::Divide, 0) => operands[1].clone(),
-            (Invertible::Divide, _) => self.binary(Binary::Divide, &operands[1], result),
-            (Invertible::Exp, _) => self.binary(Binary::Divide, &one, result),
-            (Invertible::Log, _) => operands[0].clone(),
-            (Invertible::Sqrt, _) => self.binary(Binary::Add, result, result),
-        }
-    }
-
-    /// If a continuous choice took the solution, gives the wanted result exactly, and the Jacobian.
-    fn join_solved(&mut self, state: &mut State, operation: Invertible, index: usize, count: usize) -> Option<Event> {
-        let result = state.want().only_number()?.clone();
-        let base = state.stack.len() - count;
-        let is_idle = |(at, operand): (usize, &Value)| match operand {
-            Value::Num(0.0) => at != index && matches!(operation, Invertible::Multiply | Invertible::Divide),
-            _ => operand.as_number().is_none(),
-        };
-        result.as_number()?;
-        if !matches!(state.rest, Value::Bool(true)) || state.stack[base..].iter().enumerate().any(is_idle) {
-            return None;
-        }
-        let slope = self.slope(operation, index, &state.stack[base..], &result);
-        let size = self.unary(Unary::Abs, &slope);
-        let log = scalar(&self.unary(Unary::Log, &size))?;
-        state.stack.truncate(base);
-        state.stack.push(result);
-        self.accept_density(state);
-        Some(self.weigh(Term::Log(log)))
-    }
-
-    /// Finishes with the want that the value on top of the stack was set from.
-    pub(super) fn accept_density(&mut self, state: &mut State) {
-        state.unchecked = !matches!(state.want(), Want::Near(_));
-        if !state.unchecked {
-            state.wants.pop();
-            state.rest = Value::Bool(true);
-            state.met += 1;
-        }
-    }
-
-    /// An inequality that must hold between recorded numbers is a factor of 0 or 1.
-    fn join_inequality(&mut self, state: &mut State, builtin: &Builtin) -> Option<Event> {
-        let truth = state.want().truth()?;
-        let (a, b) = (state.peek(1), state.peek(0));
-        if scalar(a)?.node == 0 && scalar(b)?.node == 0 || scalar(b).is_none() {
-            return None;
-        }
-        let (low, high) = if builtin.name().starts_with('<') == truth { (a, b) } else { (b, a) };
-        let op = if builtin.name().ends_with('=') == truth { Binary::LogAtMost } else { Binary::LogLess };
-        let log = scalar(&self.binary(op, low, high))?;
-        state.stack.truncate(state.stack.len() - 2);
-        state.stack.push(Value::Bool(truth));
-        state.unchecked = true;
-        Some(self.weigh(Term::Log(log)))
-    }
-
     pub(super) fn join(&mut self, state: &mut State, rule: Rule, builtin: &'static Builtin) -> Result<Flow> {
         let count = rule.operands();
         let want = state.want();
@@ -214,6 +143,15 @@ impl Machine<'_> {
                 Some(event) => return Ok(Some(event)),
                 None => None,
             },
+            Rule::Equal if (0..2).any(|depth| self.is_list_of_variables(state.peek(depth))) => {
+                let at = state.stack.len() - 2;
+                if builtin.name() != "equal?" || state.stack[at..].iter().any(|side| side.as_pair().is_none()) {
+                    None
+                } else {
+                    state.stack.insert(at, self.library("%unrolled-equal?"));
+                    return self.call(state, at, false, true, 0);
+                }
+            }
             Rule::Equal | Rule::Identical if want.truth() == Some(true) => {
                 let sides = [state.peek(1), state.peek(0)];
                 if let Some(side) = sides.iter().find(|side| builtin.name() == "=" && side.as_number().is_none()) {
@@ -224,6 +162,8 @@ impl Machine<'_> {
                 (rule == Rule::Equal || !sides.iter().any(|side| side.is_list_like())).then_some(Value::Bool(true))
             }
             _ if !want.splits(rule) => None,
+            // The list has ended before the wanted items have.
+            Rule::Taken if state.rest.as_pair().is_some() && want.is_a_list_of(state.peek(0)) => return FAILED,
             _ if want.needs_value() => {
                 state.wants.pop();
                 self.apply(state, builtin, count)?;

@@ -140,7 +140,8 @@ impl Machine<'_> {
                     Op::EndGuess => break self.end_guess(state)?,
                     Op::IsHelper(helper) => {
                         let is_same = matches!(&state.pop(), Value::Closure(f) if f.proto.helper == Some(helper));
-                        state.stack.push(Value::Bool(is_same));
+                        let holds = is_same && self.may_open(helper, state.want());
+                        state.stack.push(Value::Bool(holds));
                     }
                     Op::Require => {
                         let test = state.pop();

@@ -45,7 +45,7 @@ impl State {
             Some(Op::Eval { scope, .. }) => self.frame.proto.scopes[scope as usize].len() + 1,
             Some(Op::Split(Rule::Mapped { count, .. })) => count.into(),
             Some(Op::Split(Rule::Solve { count, .. })) => usize::from(count) - 1,
-            Some(Op::Split(Rule::Equal | Rule::Identical)) => 1,
+            Some(Op::Split(Rule::Equal | Rule::Identical | Rule::Taken | Rule::Dropped)) => 1,
             Some(Op::Join { rule, .. }) => rule.operands(),
             _ => return None,
         })
@@ -65,6 +65,10 @@ impl State {
 impl Machine<'_> {
     pub(crate) fn has_variables(&self, level: Level) -> bool {
         matches!(self.contexts.get(usize::from(level)).map(|c| &c.mode), Some(Mode::Chart(chart)) if chart.has_variables)
+    }
+
+    pub(super) fn is_list_of_variables(&self, value: &Value) -> bool {
+        value.holds() & holds::HIDDEN != 0 && value.as_pair().is_some() && self.has_variables(self.level())
     }
 
     /// The result of a builtin that has this hidden value where it looks; `None` to compute it after all.

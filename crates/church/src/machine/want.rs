@@ -3,11 +3,13 @@
 //! A want is only ever a necessary condition, so handing one down changes no distribution. Where
 //! nothing can be said about an operand, it gets [`Want::Any`] and the result is checked instead.
 
+use std::cmp::Ordering;
 use std::rc::Rc;
 
 use super::image::Image;
+use super::matching::{Extent, Match, Shape, compare, consume, pin};
 use super::variables::as_plain;
-use crate::compile::bytecode::{Rule, Step};
+use crate::compile::bytecode::Rule;
 use crate::value::{Level, NIL, Value, holds};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -44,115 +46,8 @@ pub(crate) enum Want {
     },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Shape {
-    /// A list, after this many rounds of `(apply append lists)`.
-    Nested(u8),
-    /// The atoms at any depth.
-    Flat,
-    /// An atom, or a label followed by a forest.
-    Tree,
-    Forest,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Extent {
-    /// The items use all of the rest.
-    Whole,
-    Prefix,
-    /// They may also run on past its end.
-    Overlap,
-}
-
-pub(crate) enum Match {
-    /// With what is left of the sequence, if the want is on part of one.
-    Yes(Value),
-    No,
-    /// No, but at a number that varies continuously, and so might have been solved for.
-    Continuous,
-}
-
 pub(super) fn is(pattern: &Value, keep: bool) -> Want {
     if let Value::Blank = pattern { Want::Any } else { Want::Is { pattern: pattern.clone(), keep } }
-}
-
-pub(super) fn compare(mut pattern: &Value, mut value: &Value, level: Level) -> Match {
-    let varies = |value: &Value| matches!(value, Value::Real { level: own, .. } if *own == level);
-    loop {
-        if matches!(pattern, Value::Blank) || pattern == value {
-            return Match::Yes(Value::Void);
-        }
-        if (pattern.holds() | value.holds()) & (holds::BLANK | holds::REAL) == 0 {
-            return Match::No;
-        }
-        let (Some(wanted), Some(found)) = (pattern.as_pair(), value.as_pair()) else {
-            let both_numbers = pattern.as_number().and(value.as_number()).is_some();
-            return if both_numbers && (varies(pattern) || varies(value)) { Match::Continuous } else { Match::No };
-        };
-        match compare(&wanted.head, &found.head, level) {
-            Match::Yes(_) => (pattern, value) = (&wanted.tail, &found.tail),
-            mismatch => return mismatch,
-        }
-    }
-}
-
-/// Matches the items of `value` against the front of `rest`. `compare` is given each wanted item and the one found.
-fn consume(
-    value: &Value,
-    shape: Shape,
-    mut rest: &Value,
-    extent: Extent,
-    mut compare: impl FnMut(&Value, &Value) -> Match,
-) -> Match {
-    // `None` for a single item.
-    let mut pending: smallvec::SmallVec<[(&Value, Option<Shape>); 8]> = smallvec::smallvec![(value, Some(shape))];
-    while let Some(next) = pending.pop() {
-        match next {
-            (Value::Nil(_), Some(_)) => {}
-            (Value::Pair(pair), Some(shape)) => {
-                pending.push((&pair.tail, Some(shape.of_tail())));
-                pending.extend((shape != Shape::Tree).then(|| (&pair.head, shape.of_head())));
-            }
-            (_, Some(Shape::Nested(_) | Shape::Forest)) => return Match::No,
-            (item, _) => match rest.as_pair() {
-                Some(wanted) => match compare(&wanted.head, item) {
-                    Match::Yes(_) => rest = &wanted.tail,
-                    mismatch => return mismatch,
-                },
-                None if extent == Extent::Overlap => break,
-                None => return Match::No,
-            },
-        }
-    }
-    if extent == Extent::Whole && !rest.is_nil() { Match::No } else { Match::Yes(rest.clone()) }
-}
-
-fn pin(mut pattern: &Value, mut value: &Value, level: Level, pins: &mut Vec<(u32, Value)>) {
-    while let (Some(wanted), Some(found), 1..) = (pattern.as_pair(), value.as_pair(), value.holds() & holds::HIDDEN) {
-        pin(&wanted.head, &found.head, level, pins);
-        (pattern, value) = (&wanted.tail, &found.tail);
-    }
-    pins.extend(as_plain(value, level).filter(|_| pattern.holds() == 0).map(|source| (source, pattern.clone())));
-}
-
-impl Shape {
-    fn of_head(self) -> Option<Shape> {
-        match self {
-            Shape::Nested(depth) => depth.checked_sub(1).map(Shape::Nested),
-            Shape::Flat => Some(Shape::Flat),
-            Shape::Tree | Shape::Forest => Some(Shape::Tree),
-        }
-    }
-
-    fn of_tail(self) -> Shape {
-        if self == Shape::Tree { Shape::Forest } else { self }
-    }
-}
-
-impl Extent {
-    fn of_part(self) -> Extent {
-        if self == Extent::Whole { Extent::Prefix } else { self }
-    }
 }
 
 impl Want {
@@ -182,7 +77,7 @@ impl Want {
     /// The only value that is not a list and meets this want.
     pub fn only_atom(&self) -> Option<&Value> {
         match self {
-            Want::Items { rest: Value::Pair(rest), shape: Shape::Flat | Shape::Tree, .. } => {
+            Want::Items { rest: Value::Pair(rest), shape: Shape::Flat | Shape::Tree(_), .. } => {
                 Some(&rest.head).filter(|head| head.holds() & holds::BLANK == 0)
             }
             _ => self.only_value(),
@@ -248,32 +143,51 @@ impl Want {
     }
 
     /// This want as one on a sequence of items.
-    fn as_items(&self) -> Option<(&Value, Shape, Extent)> {
+    pub(super) fn as_items(&self) -> Option<(&Value, Shape, Extent)> {
         match self {
             Want::Is { pattern, .. } if pattern.len().is_some() => Some((pattern, Shape::Nested(0), Extent::Whole)),
-            Want::Items { rest, shape, extent, .. } => Some((rest, *shape, *extent)),
+            Want::Items { rest, shape, extent, .. } if *shape != Shape::Text => Some((rest, *shape, *extent)),
             _ => None,
         }
+    }
+
+    /// Whether this is a want on a list that is not empty, and none of whose items is a list.
+    pub fn is_some_atoms(&self) -> bool {
+        matches!(self, Want::Is { pattern: pattern @ Value::Pair(_), .. } if !pattern.items().any(Value::is_list_like))
+    }
+
+    /// Whether this is a want on a list of this length.
+    pub fn is_a_list_of(&self, count: &Value) -> bool {
+        matches!(self, Want::Is { pattern, .. } if pattern.len().map(Value::count).as_ref() == Some(count))
     }
 
     /// Whether a call that meets this want through its operands, split by `rule`, needs no check.
     pub fn splits(&self, rule: Rule) -> bool {
         match (rule, self) {
+            (Rule::Opening | Rule::Closing | Rule::Joined, _) => {
+                matches!(self, Want::Is { pattern: Value::Str(_), .. } | Want::Items { shape: Shape::Text, .. })
+            }
+            (_, Want::Items { shape: Shape::Text, .. }) => false,
             (Rule::Head | Rule::Tail, _) => {
                 matches!(self, Want::Is { .. } | Want::Items { .. } | Want::AllTrue { .. } | Want::Image { .. })
             }
             (Rule::Front | Rule::Back, Want::AllTrue { .. }) => true,
             (Rule::Mapped { .. }, Want::AllTrue { keep }) => !keep,
-            (Rule::Front | Rule::Back, _) => self.as_items().is_some_and(|(_, shape, _)| shape != Shape::Tree),
+            (Rule::Front | Rule::Back, _) => self.as_items().is_some_and(|(_, shape, _)| match shape {
+                Shape::Tree(tree) => tree.may_be_empty && !tree.is_labelled,
+                _ => true,
+            }),
             (Rule::Concatenated | Rule::Flattened, _) => match self.as_items() {
                 Some((_, Shape::Nested(depth), _)) => depth == 0 || (rule == Rule::Concatenated && depth < u8::MAX),
                 Some((_, shape, _)) => shape == Shape::Flat,
                 None => false,
             },
-            (Rule::Leaves, _) => matches!(self.as_items(), Some((_, Shape::Nested(0) | Shape::Flat, _))),
-            (Rule::Reversed | Rule::Mapped { .. }, Want::Is { pattern, .. }) => {
+            (Rule::Leaves(_), _) => matches!(self.as_items(), Some((_, Shape::Nested(0) | Shape::Flat, _))),
+            (Rule::Reversed | Rule::Taken | Rule::Mapped { .. }, Want::Is { pattern, .. }) => {
                 pattern.len().is_some() && !self.needs_value()
             }
+            (Rule::Shortened | Rule::Dropped, Want::Is { pattern, .. }) => pattern.len() > Some(0),
+            (Rule::Rest, Want::Image { .. }) => true,
             (Rule::Element(_) | Rule::Rest, _) => matches!(self, Want::Is { .. }),
             _ => false,
         }
@@ -296,15 +210,53 @@ impl Want {
             (_, Want::AllTrue { .. }) => self.clone(),
             (Rule::Head, Want::Is { pattern, .. }) => is(&pattern.as_pair()?.head, keep),
             (Rule::Tail, Want::Is { pattern, .. }) => is(&pattern.as_pair()?.tail, keep),
-            (Rule::Head, Want::Image { .. }) => Want::Any,
+            (Rule::Head, Want::Image { image, .. }) => image.of_head(keep)?,
+            (Rule::Rest, Want::Image { image, .. }) => image.of_whole(keep),
             (_, Want::Image { image, .. }) => image.of_tail(keep),
             (Rule::Reversed, Want::Is { pattern, .. }) => {
                 is(&pattern.items().fold(NIL, |tail, head| Value::cons(head.clone(), tail)), keep)
             }
             (Rule::Element(index), Want::Is { pattern, .. }) => is(&element_pattern(index, pattern), keep),
             (Rule::Rest, Want::Is { pattern, .. }) => is(&Value::cons(Value::Blank, pattern.clone()), keep),
+            (Rule::Shortened, Want::Is { pattern, .. }) => {
+                is(&Value::list_onto(pattern.to_vec(), Value::list([Value::Blank])), keep)
+            }
+            (Rule::Opening | Rule::Closing | Rule::Joined, _) => self.of_text(rule, left, keep),
             _ => return self.of_part(rule, left, keep),
         })
+    }
+
+    /// The want on a list whose first `count` items are to meet this one.
+    pub fn of_taken(&self, count: usize) -> Option<Want> {
+        let (rest, ..) = self.as_items()?;
+        match rest.len()?.cmp(&count) {
+            Ordering::Less => Some(self.clone()),
+            Ordering::Equal => {
+                Some(Want::Items { rest: rest.clone(), shape: Shape::Nested(0), extent: Extent::Overlap, keep: false })
+            }
+            Ordering::Greater => None,
+        }
+    }
+
+    /// The want on a list that is to meet this one once its first `count` items are dropped.
+    pub fn of_dropped(&self, count: usize) -> Option<Want> {
+        /// No list of data is this long.
+        const MOST_DROPPED: usize = 100_000_000;
+        let (rest, ..) = self.as_items().filter(|_| count <= MOST_DROPPED)?;
+        Some(is(&Value::list_onto(std::iter::repeat_n(Value::Blank, count), rest.clone()), self.needs_value()))
+    }
+
+    /// The want on part of a text, which is read as a sequence of characters.
+    fn of_text(&self, rule: Rule, left: &Value, keep: bool) -> Want {
+        let characters = |text: &str| Value::list(text.chars().map(|c| Value::text(c.encode_utf8(&mut [0; 4]))));
+        let extent = if let Want::Items { extent, .. } = self { *extent } else { Extent::Whole };
+        let rest = match self {
+            _ if rule == Rule::Closing => left.clone(),
+            Want::Items { rest, .. } => rest.clone(),
+            _ => characters(self.only_value().and_then(Value::as_text).unwrap_or_default()),
+        };
+        let shape = if rule == Rule::Joined { Shape::Texts } else { Shape::Text };
+        Want::Items { rest, shape, extent: if rule == Rule::Opening { extent.of_part() } else { extent }, keep }
     }
 
     fn of_part(&self, rule: Rule, left: &Value, keep: bool) -> Option<Want> {
@@ -315,64 +267,19 @@ impl Want {
         };
         let overruns = extent == Extent::Overlap && rest.is_nil();
         Some(match (rule, shape) {
-            (Rule::Head, Shape::Tree) => Want::Any,
+            (Rule::Head, _) if shape.has_label() => Want::Any,
             (Rule::Head, Shape::Nested(0)) if overruns => Want::Any,
             (Rule::Head, Shape::Nested(0)) => is(&rest.as_pair()?.head, keep),
             (Rule::Head, _) => items(rest, shape.of_head()?, extent.of_part()),
-            (Rule::Tail, Shape::Tree) => items(rest, Shape::Forest, extent),
+            (Rule::Tail, _) if shape.has_label() => items(rest, shape.of_tail(), extent),
             (Rule::Tail, Shape::Nested(0)) if overruns => items(rest, shape, extent),
             (Rule::Tail, Shape::Nested(0)) => items(&rest.as_pair()?.tail, shape, extent),
-            (Rule::Front, _) => items(rest, shape, extent.of_part()),
+            (Rule::Front, _) => items(rest, shape.of_tail(), extent.of_part()),
             (Rule::Concatenated, Shape::Nested(depth)) => items(rest, Shape::Nested(depth + 1), extent),
             (Rule::Concatenated | Rule::Flattened, _) => items(rest, Shape::Flat, extent),
-            (Rule::Leaves, _) => items(rest, Shape::Tree, extent),
-            _ => items(left, shape, extent),
+            (Rule::Leaves(tree), _) => items(rest, Shape::Tree(tree), extent),
+            _ => items(left, shape.of_tail(), extent),
         })
-    }
-
-    /// The want on the items that come after `count` others, or with `from_end` on the last `count + 1`.
-    fn beyond(&self, count: Option<usize>, from_end: bool) -> Option<Want> {
-        let (Some(count), Some((list, Shape::Nested(0), extent))) = (count, self.as_items()) else {
-            return Some(Want::Any);
-        };
-        let skipped = match (extent, from_end) {
-            (Extent::Whole, true) => list.len()?.checked_sub(count + 1)?,
-            (Extent::Whole | Extent::Prefix, false) => count,
-            _ => return Some(Want::Any),
-        };
-        let rest = (0..skipped).try_fold(list, |list, _| Some(&list.as_pair()?.tail))?.clone();
-        Some(Want::Items { rest, shape: Shape::Nested(0), extent: Extent::Prefix, keep: true })
-    }
-
-    /// The want at the end of a route, or `None` if nothing could meet it. The value that meets it
-    /// is checked again when it is used, so it must not be a want whose check has effects.
-    pub fn along(&self, route: &[Step], slots: &[Value], level: Level) -> Option<Want> {
-        let mut want = self.clone();
-        for step in route {
-            want = match (step, &want) {
-                (_, Want::Any | Want::Unmatched | Want::Image { .. } | Want::Near(_)) => break,
-                (Step::UnlessAtom(_), Want::Is { pattern: Value::Pair(_), .. }) => continue,
-                (Step::UnlessAtom(Some(value)), Want::Is { pattern: Value::Nil(_), .. }) => {
-                    return Some(is(value, true));
-                }
-                (Step::UnlessAtom(_), _) => Want::Any,
-                (Step::Into(Rule::Tail), Want::Items { shape, .. }) if *shape != Shape::Nested(0) => Want::Any,
-                (Step::Into(rule), _) => want.of_operand(*rule, &NIL)?,
-                (Step::Beyond { slot, from_end }, _) => want.beyond(slots[*slot as usize].len(), *from_end)?,
-                (Step::Either([first, second]), _) => match want.along(first, slots, level)? {
-                    Want::Any => want.along(second, slots, level)?,
-                    found => found,
-                },
-                (Step::After(slot), _) => {
-                    let front = &slots[*slot as usize];
-                    match want.of_operand(Rule::Front, &NIL)?.check(front, level) {
-                        Match::Yes(left) if front.holds() == 0 => want.of_operand(Rule::Back, &left)?,
-                        _ => Want::Any,
-                    }
-                }
-            };
-        }
-        Some(if matches!(want, Want::Image { .. } | Want::Near(_)) { Want::Any } else { want.kept() })
     }
 }
 

@@ -63,7 +63,7 @@ impl Moments {
 
 /// A logistic distribution for a coordinate, or a Dirichlet for a simplex.
 #[derive(Clone)]
-pub(super) struct Fit {
+pub(crate) struct Fit {
     family: Family,
     means: Vec<f64>,
     spread: f64,

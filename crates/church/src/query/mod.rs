@@ -1,39 +1,33 @@
 //! Queries: each drives the machine through executions of its body.
 
+mod body;
 mod chart;
 mod circuit;
 mod collapsed;
 mod exact;
 mod execution;
 mod fit;
-mod leaps;
 mod mh;
 mod network;
-mod pace;
 mod parameters;
 mod plan;
 mod rank;
 mod readout;
 mod rejection;
 mod smc;
-mod switches;
 mod tabulation;
 mod trace;
 mod weight;
 
-use polya_dist::Rng;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use body::{Ending, Query, advance, predict, proto_of, weight_of};
 use mh::Effort;
 use rejection::Rejector;
-use weight::Weight;
 
-use crate::compile::bytecode::Proto;
-use crate::error::{ErrorKind, Result, Signal, decline, runtime_error};
-use crate::law::{Draw, Point, Term};
-use crate::machine::state::{State, World};
-use crate::machine::want::Want;
-use crate::machine::{Context, Event, Machine, Mode, locate};
+use crate::error::{ErrorKind, Result, Signal, decline};
+use crate::machine::state::State;
+use crate::machine::{Context, Machine, Mode};
 use crate::value::{Value, holds};
 
 const MOST_VALUES: usize = 50_000;
@@ -81,116 +75,6 @@ pub(crate) struct Answers {
 impl Answers {
     pub fn clear(&mut self) {
         *self = Answers::default();
-    }
-}
-
-struct Query {
-    body: Value,
-    world: World,
-    /// Whether the query expression may be left until a sample is wanted.
-    predictive: bool,
-}
-
-fn proto_of(body: &Value) -> &Proto {
-    let Value::Closure(closure) = body else { unreachable!("the compiler makes every body a closure") };
-    &closure.proto
-}
-
-impl Query {
-    fn proto(&self) -> &Proto {
-        proto_of(&self.body)
-    }
-
-    fn is_unbounded(&self) -> bool {
-        self.proto().unbounded
-    }
-
-    fn start(&self, m: &mut Machine) -> Result<State> {
-        m.calls += 1;
-        if m.calls.is_multiple_of(1 << 10) {
-            m.poll()?;
-        }
-        m.start(std::slice::from_ref(&self.body), Want::Any, self.world.clone(), 1)
-    }
-}
-
-/// An execution that has met its conditions.
-#[derive(Clone)]
-#[allow(clippy::large_enum_variant, reason = "a box would cost an allocation for each execution")]
-enum Ending {
-    Value(Value),
-    /// Before the query expression.
-    Paused(State),
-}
-
-impl Ending {
-    fn value(&self, m: &mut Machine, rng: &mut Rng) -> Result<Value> {
-        match self {
-            Ending::Value(value) => Ok(value.clone()),
-            Ending::Paused(state) => Ending::Paused(m.resume(state)).into_value(m, rng),
-        }
-    }
-
-    fn into_value(self, m: &mut Machine, rng: &mut Rng) -> Result<Value> {
-        match self {
-            Ending::Value(value) => Ok(value),
-            Ending::Paused(state) => predict(m, state, rng, |_| None),
-        }
-    }
-}
-
-/// Evaluates the query expression, drawing each choice that `known` does not have.
-fn predict(m: &mut Machine, mut state: State, rng: &mut Rng, known: impl Fn(&Draw) -> Option<Point>) -> Result<Value> {
-    m.context_mut().mode = Mode::Sampling;
-    // Nothing here bears on the weight, so no test of equality can lose a branch.
-    let (missed, guesses) = (m.context().missed, std::mem::take(&mut m.context_mut().guesses));
-    loop {
-        match m.run(&mut state)? {
-            Event::Done(value) => {
-                (m.context_mut().missed, m.context_mut().guesses) = (missed, guesses);
-                return m.export(&value, &state.world);
-            }
-            Event::Draw(draw) if draw.allowed.is_none() => {
-                let point = known(&draw).unwrap_or_else(|| draw.sample(rng));
-                state.stack.push(draw.law.value(&point, m.level()));
-            }
-            _ => return Err(Box::new(Signal::NotPredictive)),
-        }
-    }
-}
-
-/// Runs with choices from the prior until the weight changes, a want is met or the conditions end.
-fn advance(
-    m: &mut Machine,
-    query: &Query,
-    state: &mut State,
-    weight: &mut Weight,
-    rng: &mut Rng,
-) -> Result<Option<Ending>> {
-    loop {
-        match m.run(state)? {
-            Event::Done(value) => return Ok(Some(Ending::Value(m.export(&value, &state.world)?))),
-            Event::Conditioned if query.predictive => return Ok(Some(Ending::Paused(state.clone()))),
-            Event::Conditioned => continue,
-            Event::Draw(draw) => {
-                *weight = *weight * Weight::new(draw.allowed_mass());
-                if !weight.is_zero() {
-                    state.stack.push(draw.law.value(&draw.sample(rng), m.level()));
-                    continue;
-                }
-            }
-            Event::Weigh(term) => *weight = *weight * weight_of(&term).map_err(|signal| locate(signal, state))?,
-            Event::Failed => *weight = Weight::ZERO,
-            Event::Met | Event::Call(_) => {}
-        }
-        return Ok(None);
-    }
-}
-
-fn weight_of(term: &Term) -> Result<Weight> {
-    match term.log_weight() {
-        log if log < f64::INFINITY => Ok(Weight::from_log(log, term.dimensions())),
-        _ => Err(runtime_error("the density of the observed value is infinite or undefined here")),
     }
 }
 

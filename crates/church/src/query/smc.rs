@@ -21,6 +21,8 @@ struct Particle {
     ending: Option<Ending>,
     weight: Weight,
     ancestor: usize,
+    /// The round, and the place in it, of the particle that made its latest choice.
+    chooser: (u64, usize),
 }
 
 /// Particles may be part of the way through their densities, so rank counts only at the end.
@@ -82,7 +84,7 @@ fn resample(m: &mut Machine, particles: &mut Vec<Particle>, chances: &[f64], rng
         let expected = chances[parent] * chances.len() as f64;
         let parent = &mut particles[parent];
         let weight = parent.weight * Weight::from_log(-expected.ln(), 0);
-        Particle { state: m.fork(&mut parent.state), ending: parent.ending.clone(), weight, ancestor: parent.ancestor }
+        Particle { state: m.fork(&mut parent.state), ending: parent.ending.clone(), weight, ..*parent }
     };
     *particles = parents(chances, rng).into_iter().map(child).collect();
 }
@@ -94,7 +96,9 @@ pub(super) fn filter(m: &mut Machine, query: &Query, count: usize, rng: &mut Rng
     }
     m.context_mut().pauses = true;
     m.note_method(|| "a particle filter, resampled between observations".into());
-    let particle = |ancestor| Ok(Particle { state: query.start(m)?, ending: None, weight: Weight::ONE, ancestor });
+    let particle = |ancestor| {
+        Ok(Particle { state: query.start(m)?, ending: None, weight: Weight::ONE, ancestor, chooser: (0, ancestor) })
+    };
     let mut particles = (0..count).map(particle).collect::<Result<Vec<_>>>()?;
     let is_running = |particle: &Particle| particle.ending.is_none() && !particle.weight.is_zero();
     let mut rounds = 0_u64;
@@ -103,11 +107,15 @@ pub(super) fn filter(m: &mut Machine, query: &Query, count: usize, rng: &mut Rng
         if chances.iter().map(|chance| chance * chance).sum::<f64>() * count as f64 > 2.0 {
             resample(m, &mut particles, &chances, rng);
         }
-        for particle in particles.iter_mut().filter(|particle| is_running(particle)) {
+        for (place, particle) in particles.iter_mut().enumerate().filter(|(_, particle)| is_running(particle)) {
+            let before = rng.clone();
             particle.ending = advance(m, query, &mut particle.state, &mut particle.weight, rng)?;
             // A weight and the want that it meets are one step, so that densities keep pace with atoms.
             if is_running(particle) && particle.state.unchecked {
                 particle.ending = advance(m, query, &mut particle.state, &mut particle.weight, rng)?;
+            }
+            if *rng != before {
+                particle.chooser = (rounds, place);
             }
         }
         rounds += 1;
@@ -127,7 +135,14 @@ pub(super) fn filter(m: &mut Machine, query: &Query, count: usize, rng: &mut Rng
 fn warn_if_collapsed(m: &mut Machine, particles: &[Particle], chosen: &[usize]) {
     let ancestors = chosen.chunk_by(|&a, &b| particles[a].ancestor == particles[b].ancestor).count();
     let has_parameter = particles[chosen[0]].state.stack.iter().any(|value| value.holds() & holds::REAL != 0);
-    if ancestors < 10.min(chosen.len() / 10) {
+    let executions = chosen.chunk_by(|&a, &b| particles[a].chooser == particles[b].chooser).count();
+    let few = 10.min(chosen.len() / 10);
+    if executions < few {
+        let message = "the samples are copies of fewer than 10 executions, and may be far from the posterior: the choices \
+                       are made long before the observations that bear on them. Observe each state as it is made, or \
+                       use `mh-query`";
+        m.warn(Some(m.context().span), message);
+    } else if ancestors < few {
         let advice = if has_parameter { "; `mh-query` is better at continuous parameters" } else { "" };
         let message = format!(
             "fewer than 10 of the first particles have descendants, so the samples say little about the earliest choices{advice}"

@@ -28,8 +28,9 @@ const MANY_ANSWERS: usize = 48;
 const LARGE: usize = 20_000;
 /// An entry counts as this many branches, for the memory that it takes.
 const ENTRY_COST: usize = 8;
-/// After this many executions, and parts of them, it is worth trying for a network.
-const PATHS_BEFORE_NETWORK: usize = 6_000;
+/// The tasks after which it is worth trying for a network: a base, and more for each observation.
+const TASKS_BEFORE_NETWORK: [usize; 2] = [6_000, 30];
+const CALLS_IN_A_TASK: u64 = 16;
 
 /// An execution inside one tabulated call, or inside none.
 struct Path {
@@ -122,10 +123,11 @@ impl Builder<'_, '_> {
     fn explore(&mut self, query: &Query) -> Result<Progress> {
         let state = query.start(self.m)?;
         self.tasks.push(Task::Start(Path { state, trail: START, entry: None }));
-        let mut paths_left = PATHS_BEFORE_NETWORK.min(self.m.settings.limits.branches / 40);
+        let mut done = 0;
         while let Some(task) = self.tasks.pop() {
-            paths_left = paths_left.saturating_sub(1);
-            if paths_left == 0 && std::mem::take(&mut self.plan.may_try_network) {
+            done += 1;
+            if self.plan.may_try_network && self.is_large(done) {
+                self.plan.may_try_network = false;
                 return Ok(Progress::Large);
             }
             let Some(path) = self.next_path(task)? else { continue };
@@ -142,6 +144,12 @@ impl Builder<'_, '_> {
         Ok(Progress::Going)
     }
 
+    fn is_large(&self, tasks: usize) -> bool {
+        let [base, each] = TASKS_BEFORE_NETWORK;
+        let work = tasks + ((self.m.calls - self.first_call) / CALLS_IN_A_TASK) as usize;
+        work > each.saturating_mul(self.observations).saturating_add(base).min(self.m.settings.limits.branches / 40)
+    }
+
     fn branches(&self) -> usize {
         self.chart.circuit.len() + ENTRY_COST * self.entries.len() + 2 * (self.answers.len() + self.tasks.len())
     }
@@ -150,7 +158,7 @@ impl Builder<'_, '_> {
         let (branches, limit) = (self.branches(), self.m.settings.limits.branches);
         self.m.report(|| format!("enumerating: {branches} branches"));
         if self.goal == Goal::Sampling {
-            let work = branches + (self.m.calls - self.first_call) as usize / 16;
+            let work = branches + ((self.m.calls - self.first_call) / CALLS_IN_A_TASK) as usize;
             if work > chart::budget(self.m, self.goal, self.observations) {
                 return decline("its discrete choices have too many combinations to sum");
             }

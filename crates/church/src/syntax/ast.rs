@@ -52,6 +52,17 @@ pub(crate) struct Lambda {
     pub body: Expr,
 }
 
+impl Lambda {
+    /// Whether `expr` is the name by which the body calls this procedure.
+    pub fn is_named_by(&self, expr: &Expr) -> bool {
+        match expr.kind {
+            Kind::Local(var) => self.own_name == Some(var),
+            Kind::Global(slot) => self.own_global == Some(slot),
+            _ => false,
+        }
+    }
+}
+
 impl Expr {
     pub fn children(&self) -> impl Iterator<Item = &Expr> {
         let (many, one): (&[Expr], Option<&Expr>) = match &self.kind {

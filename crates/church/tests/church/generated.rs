@@ -42,6 +42,50 @@ fn cases(first_seed: u64, count: usize, least_evidence: f64) -> impl Iterator<It
     (first_seed..).filter_map(case).filter(suits).take(replicates(count))
 }
 
+#[track_caller]
+fn assert_same(found: &[(Data, f64)], exact: &[(Data, f64)], context: &str) {
+    for (value, _) in exact.iter().chain(found) {
+        let (p, wanted) = (chance(found, value), chance(exact, value));
+        assert!((p - wanted).abs() < 1e-10, "{value:?} has {p}, not {wanted}; {context}");
+    }
+}
+
+/// Independent of everything else, and too much for tabulation, so that an answer must come from a network.
+const PADDING: &str = "(define padding (fold (lambda (i so-far) (pair (flip) (reverse so-far))) '() (iota 16)))
+                       (condition (equal? (map not padding) (make-list 16 #t)))";
+
+#[test]
+fn networks_agree_with_plain_enumeration() {
+    let (mut tried, mut summed) = (0, 0);
+    for Case { seed, body, without_value, exact, log_evidence } in cases(900_000, 60, 0.0) {
+        let rules = Rules { observe: seed % 4 > 0, ..ALL };
+        let settings = Settings { seed, limits: Limits { branches: 4_000, ..Limits::default() }, rules };
+        let text = format!(
+            "(list (enumeration-query {PADDING} {body}) (evidence-query {PADDING} {without_value}) (best-query {PADDING} {body}))"
+        );
+        tried += 1;
+        let found = match try_run(settings, &text) {
+            Err(error) if error.kind == ErrorKind::Limit => continue,
+            found => found.unwrap_or_else(|error| panic!("{error}\n{text}")),
+        };
+        summed += 1;
+        let ([distribution, evidence, best], padding) = (items(&found), 16.0 * 0.5_f64.ln()) else {
+            panic!("{found:?}")
+        };
+        assert_same(&table(distribution), &exact, &text);
+        assert!((number(evidence) - padding - log_evidence).abs() < 1e-9, "the evidence differs; {text}");
+        let plain_best = number(&items(&run(PLAIN, &format!("(best-query {body})")))[1]);
+        assert!((number(&items(best)[1]) - padding - plain_best).abs() < 1e-9, "the best execution differs; {text}");
+        assert!(chance(&exact, &items(best)[0]) >= (plain_best - log_evidence).exp() - 1e-9, "the best value; {text}");
+    }
+    assert!(2 * summed > tried, "only {summed} of {tried} programs had a network");
+}
+
+#[test]
+fn samples_from_networks_agree() {
+    check_sampler(cases(1_000_000, 6, 0.05), ALL, &format!("(mh-query 2000 10 {PADDING} BODY)"));
+}
+
 #[test]
 fn exact_methods_agree_with_plain_enumeration() {
     for Case { seed, body, without_value, exact, log_evidence } in cases(0, 100, 0.0) {
@@ -50,10 +94,7 @@ fn exact_methods_agree_with_plain_enumeration() {
         for rules in [OBSERVING, Rules { tabulate: true, ..PLAIN }, ALL] {
             let context = format!("seed {seed} under {rules:?}\n{body}");
             let found = table(&run(rules, &format!("(enumeration-query {body})")));
-            for (value, _) in exact.iter().chain(&found) {
-                let (p, wanted) = (chance(&found, value), chance(&exact, value));
-                assert!((p - wanted).abs() < 1e-10, "{value:?} has {p}, not {wanted}; {context}");
-            }
+            assert_same(&found, &exact, &context);
             let evidence = number(&run(rules, &format!("(evidence-query {without_value})")));
             assert!((evidence - log_evidence).abs() < 1e-9, "evidence {evidence}, not {log_evidence}; {context}");
             assert!((best(rules) - plain_best).abs() < 1e-9, "the best execution differs; {context}");

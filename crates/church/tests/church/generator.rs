@@ -41,6 +41,10 @@ fn forms(kind: Type) -> (&'static [&'static str], &'static [&'static str]) {
                 "(let ((oks (map {(lambda ($) B)} L))) (and (all oks) (< (length oks) 2)))",
                 "(any (list B B))",
                 "(all (map equal? L L))",
+                "(equal? (string-append W W) (string-append W W))",
+                "(equal? (apply string-append L) (string-append (apply string-append L) W))",
+                "(equal? 'ab (string-append W (if B (stringify W) (apply string-append L))))",
+                "(pair? (member W L))",
                 "(apply and (append (list B) (list B)))",
             ],
         ),
@@ -90,11 +94,57 @@ fn forms(kind: Type) -> (&'static [&'static str], &'static [&'static str]) {
                 "(let loop ((n 2) (so-far L)) (if (= n 0) so-far (loop (- n 1) (append so-far (list W)))))",
                 "(let grow ((n 2)) (if (if (= n 0) #t (flip P)) (list W) (append (grow (- n 1)) L)))",
                 "(fold {(lambda ($ so-far) (pair W so-far))} L L)",
+                "(fold {(lambda ($ so-far) (append so-far L))} L L)",
+                "(foldl {(lambda (so-far $) (append L so-far))} L L)",
+                "(foldr {(lambda (so-far $) (append L so-far))} L L)",
+                "(foldr {(lambda (so-far $) (append so-far (list W)))} L L)",
+                "(fold append '() (list L L))",
+                "(foldr (lambda (so-far part) (append part so-far)) '() (list L L))",
+                "(take L C)",
+                "(let loop ((n 2) (so-far (pair W L))) (if (= n 0) (rest (reverse so-far)) (loop (- n 1) (pair W so-far))))",
+                "(let loop ((n 2) (so-far L)) (if (= n 0) (drop so-far 2) (loop (- n 1) (append so-far L))))",
+                "(drop (append L L) C)",
+                "(fold {(lambda ($ so-far) (append so-far (list (uniform-draw (pair W so-far)))))} L L)",
+                "(foldr {(lambda (so-far $) (pair (uniform-draw (pair W so-far)) so-far))} L L)",
+                "(take (append L L) 2)",
+                "(but-last (pair W L))",
+                "(map {(lambda ($) W)} (rest (pair W L)))",
+                "(map first (zip (list W W) (list W W)))",
+                "(let loop ((n 2) (so-far '())) (if (= n 0) (reverse so-far) (loop (if B 0 (- n 1)) (pair W so-far))))",
+                "(let loop ((n 2) (so-far '())) (if (= n 0) so-far (loop (- n 1) (append so-far (list W)))))",
+                "(own-concat (list L L))",
+                "(own-map L)",
+                "(own-flatten T)",
+                "(own-flatten (pair T W))",
+                "(own-fringe T)",
+                "(own-yield (list 'top W (pair 'inner L)))",
+                "(own-words (list 'top W (pair 'inner L) W))",
             ],
         ),
-        Tree => (&["(list W)", "(list W (list W))"], &["L", "(list T T)", "(pair W T)", "(map {(lambda ($) T)} L)"]),
+        Tree => (
+            &["(list W)", "(list W (list W))"],
+            &[
+                "L",
+                "(list T T)",
+                "(pair W T)",
+                "(map flatten (list T T))",
+                "(map own-fringe (list T T))",
+                "(map own-words (list W (pair 'top L)))",
+                "(map {(lambda ($) T)} L)",
+            ],
+        ),
     }
 }
+
+/// Recursions that the compiler takes for builtins.
+const OWN: &str = "
+(define (own-concat xs) (if (null? xs) '() (append (first xs) (own-concat (rest xs)))))
+(define (own-map xs) (if (null? xs) '() (pair (if (flip 0.7) (first xs) 'b) (own-map (rest xs)))))
+(define (own-flatten t) (cond ((null? t) '()) ((pair? t) (append (own-flatten (first t)) (own-flatten (rest t)))) (else (list t))))
+(define (own-fringe t) (if (list? t) (apply append (map own-fringe t)) (list t)))
+(define (own-yield t) (if (pair? t) (flatten (map own-yield (rest t))) (list t)))
+(define (own-words t) (if (member t '(a b c)) (list t) (flat-map own-words (rest t))))
+";
 
 const GENERAL: [&str; 8] = [
     "(if B E E)",
@@ -189,7 +239,7 @@ impl Generator {
     }
 
     pub fn model(mut self) -> Model {
-        let definitions = (0..2 + self.below(3)).map(|_| self.definition()).collect();
+        let definitions: String = (0..2 + self.below(3)).map(|_| self.definition()).collect();
         let (last, kind) = (self.pick(&self.scope.clone()), self.pick(&TYPES));
         let other = self.pick(&self.scope.clone());
         let value = self.fill(&format!("(list {} {})", last.0, other.0), Bool, 0);
@@ -207,6 +257,12 @@ impl Generator {
             "(define xs L) (define seen (map {(lambda ($ p) (flip (if B p P) #t))} xs '(P P)))",
             "(define xs L) (factor (sum (map {(lambda ($) (if B 0.3 -1))} xs)))",
         ]);
-        Model { definitions, value, observed, weights: self.fill(weights, Bool, 1) }
+        let weights = self.fill(weights, Bool, 1);
+        let is_used = |line: &&str| {
+            let name = line.split([' ', '(']).nth(3);
+            name.is_some_and(|name| [&definitions, &value, &observed, &weights].iter().any(|text| text.contains(name)))
+        };
+        let definitions = OWN.lines().filter(is_used).collect::<String>() + &definitions;
+        Model { definitions, value, observed, weights }
     }
 }

@@ -10,6 +10,7 @@ mod language;
 mod memory;
 mod quirks;
 mod sequences;
+mod styles;
 mod switches;
 
 use std::io;
@@ -143,9 +144,14 @@ fn estimate(samples: &[f64]) -> (f64, f64) {
 /// The program's samples must have this mean, and pin it down to within `precision`.
 #[track_caller]
 fn assert_mean(rules: Rules, text: &str, wanted: f64, precision: f64) {
-    let (mean, error) = estimate(&numbers(&run(rules, text)));
-    assert!(ERRORS * error < precision, "the standard error is {error} under {rules:?}\n{text}");
-    assert!((mean - wanted).abs() <= ERRORS * error + 1e-12, "{mean} ± {error}, not {wanted}, under {rules:?}\n{text}");
+    assert_estimate(&run(rules, text), wanted, precision, &format!("under {rules:?}\n{text}"));
+}
+
+#[track_caller]
+fn assert_estimate(samples: &Data, wanted: f64, precision: f64, context: &str) {
+    let (mean, error) = estimate(&numbers(samples));
+    assert!(ERRORS * error < precision, "the standard error is {error} {context}");
+    assert!((mean - wanted).abs() <= ERRORS * error + 1e-12, "{mean} ± {error}, not {wanted}, {context}");
 }
 
 #[track_caller]

@@ -4,8 +4,8 @@ use polya_church::Treatment;
 
 use crate::*;
 
-const TRANSITION: [[f64; 3]; 3] = [[0.8, 0.15, 0.05], [0.2, 0.6, 0.2], [0.3, 0.3, 0.4]];
-const EMISSION: [[f64; 2]; 3] = [[0.9, 0.1], [0.5, 0.5], [0.25, 0.75]];
+pub const TRANSITION: [[f64; 3]; 3] = [[0.8, 0.15, 0.05], [0.2, 0.6, 0.2], [0.3, 0.3, 0.4]];
+pub const EMISSION: [[f64; 2]; 3] = [[0.9, 0.1], [0.5, 0.5], [0.25, 0.75]];
 
 const HMM: &str = "
 (define (step s) (multinomial '(0 1 2) (list-ref '((0.8 0.15 0.05) (0.2 0.6 0.2) (0.3 0.3 0.4)) s)))
@@ -64,17 +64,17 @@ const HMM_STYLES: &[&str] = &[
      (condition-equal (lambda () (go (start) n)) data)",
 ];
 
-fn sounds(length: usize) -> Vec<usize> {
+pub fn sounds(length: usize) -> Vec<usize> {
     (0..length).map(|t| usize::from(t * t % 7 > t % 4)).collect()
 }
 
-fn hmm(length: usize, query: &str) -> String {
+pub fn hmm(length: usize, query: &str) -> String {
     let data: Vec<&str> = sounds(length).into_iter().map(|sound| ["x", "y"][sound]).collect();
     format!("(define data '({})) {HMM} {query}", data.join(" "))
 }
 
 /// The log of the sum, or the maximum, over paths of the joint probability.
-fn forward(length: usize, combine: fn(f64, f64) -> f64) -> f64 {
+pub fn forward(length: usize, combine: fn(f64, f64) -> f64) -> f64 {
     let (mut before, mut log) = ([1.0 / 3.0; 3], 0.0);
     for sound in sounds(length) {
         let now = [0, 1, 2].map(|s| before[s] * EMISSION[s][sound]);
@@ -86,14 +86,14 @@ fn forward(length: usize, combine: fn(f64, f64) -> f64) -> f64 {
 }
 
 /// The log evidence, if no more than this many branches find it.
-fn evidence_within(branches: usize, text: &str) -> Result<f64, Error> {
+pub fn evidence_within(branches: usize, text: &str) -> Result<f64, Error> {
     let mut settings = under(ALL);
     settings.limits.branches = branches;
     try_run(settings, text).map(|value| number(&value))
 }
 
 /// Each of `styles` must give `wanted`.
-fn check_styles(styles: &[&str], wanted: f64, evidence: impl Fn(&str) -> Result<f64, Error>) {
+pub fn check_styles(styles: &[&str], wanted: f64, evidence: impl Fn(&str) -> Result<f64, Error>) {
     let miss = |style: &&str| match evidence(&format!("(evidence-query {style})")) {
         Ok(found) if (found - wanted).abs() < 1e-9 * wanted.abs() => None,
         found => Some(format!("{style}\n  gives {:?}, not {wanted}", found.map_err(|error| error.message))),
@@ -134,7 +134,7 @@ fn a_particle_filter_follows_a_long_sequence() {
 }
 
 /// S -> S S (0.3) | x S (0.1) | x (0.35) | y (0.25)
-const GRAMMAR: &str = "
+pub const GRAMMAR: &str = "
 (define (expansion symbol) (multinomial '((S S) (x S) (x) (y)) '(0.3 0.1 0.35 0.25)))
 (define (terminal? symbol) (not (equal? symbol 'S)))";
 
@@ -165,7 +165,7 @@ const GRAMMAR_STYLES: &[&str] = &[
      (equal? (s) data)",
 ];
 
-fn inside(words: &[usize]) -> f64 {
+pub fn inside(words: &[usize]) -> f64 {
     let n = words.len();
     let mut spans = vec![vec![0.0; n + 1]; n + 1];
     for from in (0..n).rev() {

@@ -15,9 +15,10 @@ fn evidence(mean: f64, count: f64, noise: f64, prior: f64) -> f64 {
 #[track_caller]
 fn assert_odds(rules: &[Rules], body: &str, [yes, no]: [f64; 2]) {
     for &rules in rules {
-        let text = format!("(mh-query 2000 20 (define a (flip)) a {body})");
-        assert_mean(rules, &text, yes / (yes + no), 0.15);
-        assert_eq!(in_session(under(rules), |session| drop(session.run("test", &text))).1.warnings, [""; 0], "{text}");
+        let text = format!("(mh-query 2000 10 (define a (flip)) a {body})");
+        let (samples, recorder) = in_session(under(rules), |session| session.run("test", &text)?.to_data());
+        assert_estimate(&samples.unwrap(), yes / (yes + no), 0.15, &format!("under {rules:?}\n{text}"));
+        assert_eq!(recorder.warnings, [""; 0], "{text}");
     }
 }
 

@@ -148,31 +148,16 @@ impl Builder<'_, '_> {
 
     /// An unknown whose values are those of the query, and those values.
     fn result(&mut self, value: Value, state: &State) -> Result<(u32, Vec<Value>)> {
-        let (mut pending, mut rows, mut values) = (vec![(value, Assignment::new())], Vec::new(), Vec::new());
-        let mut places = rustc_hash::FxHashMap::default();
-        while let Some((value, assignment)) = pending.pop() {
-            match value.find(holds::HIDDEN) {
-                _ if value.holds() & holds::MUTABLE != 0 || rows.len() > region::MOST_STEPS => {
-                    return decline("its query expression has too many values");
-                }
-                Some(&Value::Hidden { source, level }) if level == self.m.level() => {
-                    let longer = self.variables.extensions(&assignment, self.variables.unknown_of(source));
-                    pending.extend(longer.map(|longer| (self.variables.substitute(&value, &longer), longer)).rev());
-                }
-                _ => {
-                    self.m.reveal(&value)?;
-                    let next = places.len() as u32;
-                    let place = *places.entry(value.clone()).or_insert(next);
-                    if place == next {
-                        values.push(self.m.export(&value, &state.world)?);
-                    }
-                    rows.push((assignment, place, START));
-                }
-            }
-        }
+        let resolved = self.variables.resolve(&value, &Assignment::new(), region::MOST_STEPS);
+        let Some(resolved) = resolved.filter(|all| all.iter().all(|(value, _)| value.holds() & holds::MUTABLE == 0))
+        else {
+            return decline("its query expression has too many values");
+        };
+        let (rows, values) =
+            region::numbered(resolved.into_iter().map(|(value, assignment)| (assignment, value, START)));
         let unknown = self.variables.add_unknown(values.len());
         self.add_table(rows, Some(unknown))?;
-        Ok((unknown, values))
+        Ok((unknown, values.iter().map(|value| self.m.export(value, &state.world)).collect::<Result<_>>()?))
     }
 
     fn chart(mut self, query: &Query) -> Result<Chart> {

@@ -17,8 +17,43 @@ use crate::value::Value;
 /// A region that takes more holds a recursion that branches on its choices, which is a job for tabulation.
 pub(super) const MOST_STEPS: usize = 40_000;
 
+/// The most values that the variables in one ending's result are replaced by.
+const MOST_RESOLVED: usize = 1_000;
+
 /// The variables read, the number of the result, and the circuit's node for the weight.
 type Row = (Assignment, u32, u32);
+
+/// Numbers the distinct results in order, and lists them.
+pub(super) fn numbered(rows: impl Iterator<Item = (Assignment, Value, u32)>) -> (Vec<Row>, Vec<Value>) {
+    let (mut places, mut results) = (FxHashMap::default(), Vec::new());
+    let number = |(assignment, result, node): (Assignment, Value, u32)| {
+        let place = *places.entry(result).or_insert_with_key(|result| {
+            results.push(result.clone());
+            results.len() as u32 - 1
+        });
+        (assignment, place, node)
+    };
+    (rows.map(number).collect(), results)
+}
+
+/// What the cases have in common, with `differing` of theirs at each place where they part.
+fn common(mut cases: Vec<&Value>, differing: &mut dyn FnMut(&[&Value]) -> Value) -> Value {
+    let differ = |cases: &[&Value]| cases.iter().any(|case| *case != cases[0]);
+    let mut heads = Vec::new();
+    while differ(&cases)
+        && let Some(pairs) = cases.iter().map(|case| case.as_pair()).collect::<Option<Vec<_>>>()
+    {
+        heads.push(common(pairs.iter().map(|pair| &pair.head).collect(), differing));
+        cases = pairs.iter().map(|pair| &pair.tail).collect();
+    }
+    let tail = if differ(&cases) { differing(&cases) } else { cases[0].clone() };
+    Value::list_onto(heads, tail)
+}
+
+fn common_stack(endings: &[Branch], differing: &mut dyn FnMut(&[&Value]) -> Value) -> Vec<Value> {
+    let slot = |at: usize| common(endings.iter().map(|ending| &ending.state.stack[at]).collect(), differing);
+    (0..endings[0].state.stack.len()).map(slot).collect()
+}
 
 struct Branch {
     state: State,
@@ -143,6 +178,24 @@ impl Builder<'_, '_> {
         Some((unknown, results.into_iter().map(|result| result.unwrap_or(0)).collect()))
     }
 
+    /// An ending's result is the list of its parts that not all the endings share.
+    fn results(&self, endings: &[Branch]) -> (Vec<Row>, Vec<Value>) {
+        let (mut parts, mut rows) = (vec![Vec::new(); endings.len()], Vec::new());
+        common_stack(endings, &mut |cases| {
+            parts.iter_mut().zip(cases).for_each(|(parts, &case)| parts.push(case.clone()));
+            Value::Void
+        });
+        for (Branch { assignment, trail, .. }, parts) in endings.iter().zip(parts) {
+            // In `(if (flip) state 'other)`, a result that stayed a variable would tie each step to all before it.
+            let result = Value::list(parts);
+            let resolved =
+                self.variables.resolve(&result, assignment, MOST_RESOLVED.min(MOST_STEPS.saturating_sub(rows.len())));
+            let resolved = resolved.unwrap_or_else(|| vec![(result, assignment.clone())]);
+            rows.extend(resolved.into_iter().map(|(result, assignment)| (assignment, result, *trail)));
+        }
+        numbered(rows.into_iter())
+    }
+
     /// Runs the region that starts here, and returns one state for all its endings; `None` if it has none.
     pub(super) fn region(&mut self, start: &State) -> Result<Option<State>> {
         let endings = self.explore(start)?;
@@ -155,24 +208,20 @@ impl Builder<'_, '_> {
         if !endings.iter().all(is_alike) {
             return decline("the branches of a region do not meet again");
         }
-        let (mut places, mut stacks) = (FxHashMap::<&[Value], u32>::default(), Vec::new());
-        let mut rows = Vec::new();
-        for Branch { state, assignment, trail } in &endings {
-            let place = *places.entry(&state.stack).or_insert_with(|| {
-                stacks.push(&state.stack);
-                stacks.len() as u32 - 1
-            });
-            rows.push((assignment.clone(), place, *trail));
+        let (rows, results) = self.results(&endings);
+        if rows.is_empty() {
+            return Ok(None);
         }
-        let mut state = State { epoch: start.epoch, ..first.clone() };
         let mut result = None;
-        if stacks.len() > 1 {
-            let (unknown, results) = self.as_function(&rows).unwrap_or_else(|| {
-                (*result.insert(self.variables.add_unknown(stacks.len())), (0..stacks.len() as u32).collect())
+        let mut state = State { epoch: start.epoch, ..first.clone() };
+        if !results[0].is_nil() {
+            let (unknown, places) = self.as_function(&rows).unwrap_or_else(|| {
+                (*result.insert(self.variables.add_unknown(results.len())), (0..results.len() as u32).collect())
             });
-            for (slot, value) in state.stack.iter_mut().enumerate() {
-                *value = self.variables.merge(unknown, results.iter().map(|&at| &stacks[at as usize][slot]).collect());
-            }
+            let mut parts: Vec<_> = places.iter().map(|&place| results[place as usize].items()).collect();
+            state.stack = common_stack(&endings, &mut |_| {
+                self.variables.function(unknown, parts.iter_mut().filter_map(Iterator::next).cloned().collect())
+            });
         }
         self.add_table(rows, result)?;
         Ok(Some(state))

@@ -82,21 +82,33 @@ impl Variables {
         })
     }
 
-    /// One value that is `cases[k]` when the unknown is `k`. What the cases share stays in plain sight.
-    pub fn merge(&mut self, unknown: u32, mut cases: Vec<&Value>) -> Value {
-        let differ = |cases: &[&Value]| cases.iter().any(|case| *case != cases[0]);
-        let mut heads = Vec::new();
-        while differ(&cases)
-            && let Some(pairs) = cases.iter().map(|case| case.as_pair()).collect::<Option<Vec<_>>>()
-        {
-            heads.push(self.merge(unknown, pairs.iter().map(|pair| &pair.head).collect()));
-            cases = pairs.iter().map(|pair| &pair.tail).collect();
+    /// A new variable that is `values[k]` when the unknown is `k`.
+    pub fn function(&mut self, unknown: u32, values: Vec<Value>) -> Value {
+        if values.iter().all(|value| *value == values[0]) {
+            return values[0].clone();
         }
-        if !differ(&cases) {
-            return Value::list_onto(heads, cases[0].clone());
+        let is_plain = values.iter().all(|value| value.holds() == 0 && !value.is_list_like());
+        self.functions.push((unknown, values));
+        variable(self.functions.len() - 1, is_plain, self.level)
+    }
+
+    /// What `value` can be, with no variable left in it, and under which extensions of the assignment.
+    /// `None` if there are more than `most` of those.
+    pub fn resolve(&self, value: &Value, assignment: &Assignment, most: usize) -> Option<Vec<(Value, Assignment)>> {
+        let (mut pending, mut resolved) = (vec![(value.clone(), assignment.clone())], Vec::new());
+        while let Some((value, assignment)) = pending.pop() {
+            match value.find(holds::HIDDEN) {
+                Some(&Value::Hidden { source, level }) if level == self.level => {
+                    let longer = self.extensions(&assignment, self.unknown_of(source)).rev();
+                    pending.extend(longer.map(|longer| (self.substitute(&value, &longer), longer)));
+                }
+                Some(_) => return None,
+                None => resolved.push((value, assignment)),
+            }
+            if pending.len() + resolved.len() > most {
+                return None;
+            }
         }
-        let is_plain = cases.iter().all(|case| case.holds() == 0 && !case.is_list_like());
-        self.functions.push((unknown, cases.into_iter().cloned().collect()));
-        Value::list_onto(heads, variable(self.functions.len() - 1, is_plain, self.level))
+        Some(resolved)
     }
 }

@@ -3,10 +3,13 @@
 //! Evaluating it with sums is the forward or inside algorithm, with maxima it is Viterbi's, and a
 //! walk back from the root draws one execution exactly.
 
+mod derivation;
+
 use std::ops::Range;
 
-use polya_dist::{Rng, draw};
 use rustc_hash::FxHashMap;
+
+pub(super) use derivation::Derivation;
 
 use super::weight::Weight;
 use crate::error::{Result, decline, limit_error};
@@ -18,6 +21,7 @@ const NONE: u32 = u32::MAX;
 pub(super) const START: u32 = 0;
 /// In the search for a fixed point, this many evaluations of nodes count as one branch.
 const UPDATES_IN_A_BRANCH: usize = 15;
+const MOST_SPECULATIVE_UPDATES: usize = 20_000_000;
 const UPDATES_BETWEEN_POLLS: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
@@ -53,6 +57,8 @@ pub(super) struct Circuit {
     /// The nodes that matter, each after those that it reads, except within `cycles`.
     order: Vec<u32>,
     cycles: Vec<Range<usize>>,
+    /// Whether its query has another method, should a fixed point be slow to find.
+    pub is_speculative: bool,
 }
 
 /// The weight of every node, and of every factor.
@@ -62,19 +68,10 @@ pub(super) struct Weights {
     factors: Vec<Weight>,
 }
 
-/// One execution.
-#[derive(Default)]
-pub(super) struct Derivation {
-    /// The outcome of each discrete choice, last first.
-    pub outcomes: Vec<u32>,
-    /// The tape's node for each factor that is on the tape.
-    pub terms: Vec<u32>,
-}
-
 impl Circuit {
     pub fn new() -> Circuit {
         let (links, factors, factor_ids, order, cycles) = Default::default();
-        Circuit { nodes: vec![Node::Start], links, factors, factor_ids, order, cycles }
+        Circuit { nodes: vec![Node::Start], links, factors, factor_ids, order, cycles, is_speculative: false }
     }
 
     pub fn len(&self) -> usize {
@@ -220,6 +217,8 @@ impl Circuit {
             }
             if settled {
                 return Ok(());
+            } else if self.is_speculative && round * cycle.len() > MOST_SPECULATIVE_UPDATES {
+                return decline("the sum over one of its recursions is slow to converge");
             }
         }
         Err(limit_error(format!(
@@ -259,74 +258,5 @@ impl Circuit {
             }
         }
         Ok(())
-    }
-
-    /// Follows one term of each sum, as `pick` says. False if that gives up.
-    fn descend(&self, root: u32, derivation: &mut Derivation, mut pick: impl FnMut(u32) -> Option<u32>) -> bool {
-        derivation.outcomes.clear();
-        derivation.terms.clear();
-        let mut pending = vec![root];
-        while let Some(node) = pending.pop() {
-            match self.nodes[node as usize] {
-                Node::Start => {}
-                Node::Step { before, factor, outcome } => {
-                    derivation.outcomes.extend((outcome != NONE).then_some(outcome));
-                    if let Factor::Recorded { node, .. } = self.factors[factor as usize] {
-                        derivation.terms.push(node);
-                    }
-                    pending.push(before);
-                }
-                Node::Call { before, answer } => pending.extend([before, answer]),
-                Node::Sum(_) => match pick(node) {
-                    Some(term) => pending.push(term),
-                    None => return false,
-                },
-            }
-        }
-        true
-    }
-
-    /// Draws an execution in proportion to its weight or, with no generator, takes the heaviest.
-    pub fn derive(&self, root: u32, weights: &Weights, mut rng: Option<&mut Rng>, derivation: &mut Derivation) {
-        self.descend(root, derivation, |sum| self.pick(sum, weights, rng.as_deref_mut()));
-    }
-
-    /// Draws a possible execution with no regard to its weight. False if it does not end soon.
-    pub fn wander(&self, root: u32, weights: &Weights, rng: &mut Rng, derivation: &mut Derivation) -> bool {
-        let mut sums_left = 1_000 + 8 * self.order.len();
-        self.descend(root, derivation, |sum| {
-            sums_left = sums_left.checked_sub(1)?;
-            let is_possible = |&term: &u32| {
-                let weight = weights.nodes[term as usize];
-                !weight.is_zero() && weight.densities == weights.nodes[sum as usize].densities
-            };
-            let terms = || self.terms(self.first_cursor(sum)).filter(is_possible);
-            terms().nth(crate::law::uniform_index(terms().count().max(1), rng))
-        })
-    }
-
-    /// Each term of a sum that is possible, with its share.
-    pub fn shares(&self, sum: u32, weights: &Weights) -> impl Iterator<Item = (u32, f64)> {
-        let share = move |term: u32| (term, weights.nodes[term as usize].ratio(weights.nodes[sum as usize]));
-        self.terms(self.first_cursor(sum)).map(share).filter(|(_, share)| *share > 0.0)
-    }
-
-    /// A term of a sum, in proportion to its weight or, with no generator, the heaviest.
-    pub fn pick(&self, sum: u32, weights: &Weights, rng: Option<&mut Rng>) -> Option<u32> {
-        let mut terms = self.terms(self.first_cursor(sum));
-        if let (only, None) = (terms.next(), terms.next()) {
-            return only;
-        }
-        let mut shares = self.shares(sum, weights);
-        let Some(rng) = rng else {
-            // Of equals, the oldest, which does not lead round a cycle.
-            return shares.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(term, _)| term);
-        };
-        let (mut left, mut last) = (draw::uniform(rng), None);
-        shares.any(|(term, share)| {
-            (left, last) = (left - share, Some(term));
-            left < 0.0
-        });
-        last
     }
 }

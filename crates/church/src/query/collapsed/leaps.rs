@@ -6,13 +6,13 @@
 
 use polya_dist::{Rng, draw};
 
-use super::collapsed::Collapsed;
-use super::fit::{CLIMB, Crossing, Fit, Moments, TRIAL_LEAPS, Tally};
-use super::parameters::{Leap, Undo};
-use super::weight::Weight;
+use super::Collapsed;
 use crate::error::{Result, Signal};
 use crate::law::uniform_index;
 use crate::machine::Machine;
+use crate::query::fit::{CLIMB, Crossing, Fit, Moments, TRIAL_LEAPS, Tally};
+use crate::query::parameters::{Leap, Undo};
+use crate::query::weight::Weight;
 use crate::tape::Parameter;
 
 /// How many executions are looked at, and how many of them are visited.

@@ -1,6 +1,6 @@
 //! How a collapsed chain spends the effort that a lag stands for.
 
-use super::mh::Effort;
+use crate::query::mh::Effort;
 
 /// A sweep moves every choice, and stands for this many steps of the lag; or for the second number
 /// of them in a chain that has been seen to mix well.

@@ -6,13 +6,13 @@
 use polya_dist::Rng;
 use rustc_hash::FxHashMap;
 
-use super::Query;
-use super::execution::{Choice, Execution, Finder, beginning, execute};
-use super::fit::{CLIMB, Crossing, Fit, Moments, TRIAL_LEAPS, Tally};
-use super::trace::Trace;
+use super::Trace;
 use crate::error::{ErrorKind, Result};
 use crate::law::{Draw, Family, Point, uniform_index};
 use crate::machine::Machine;
+use crate::query::Query;
+use crate::query::execution::{Choice, Execution, Finder, beginning, execute};
+use crate::query::fit::{CLIMB, Crossing, Fit, Moments, TRIAL_LEAPS, Tally};
 
 const MOST_OUTCOMES: usize = 8;
 /// A choice is a switch if it was changed in fewer than one try in this many.

@@ -1,6 +1,9 @@
 //! A chain that draws all the discrete choices at once, exactly, from a chart, and moves the
 //! continuous ones between such draws. With no continuous choice its samples are independent.
 
+mod leaps;
+mod pace;
+
 use std::ops::Add;
 
 use polya_dist::{Rng, draw};
@@ -9,14 +12,14 @@ use super::Query;
 use super::chart::{self, Chart, Goal};
 use super::circuit::{Derivation, Weights};
 use super::exact::unsatisfiable;
-use super::leaps::{Leaps, Survey};
 use super::mh::{Chain, Effort, HARDLY_SWITCHED};
-use super::pace::Pace;
 use super::parameters::{Parameters, Undo, redraw_all};
 use super::weight::Weight;
 use crate::error::{Result, Signal, decline};
 use crate::machine::Machine;
 use crate::value::Value;
+use leaps::{Leaps, Survey};
+use pace::Pace;
 
 const STARTS: usize = 4;
 const MOST_PRIOR_DRAWS: usize = 2_000;
@@ -28,23 +31,24 @@ const MOST_PROBES: usize = 64;
 const SURVEYED: usize = 120;
 
 pub(super) struct Collapsed {
-    pub chart: Chart,
-    pub parameters: Parameters,
-    pub weights: Weights,
+    chart: Chart,
+    parameters: Parameters,
+    weights: Weights,
     spare: Weights,
-    pub derivation: Derivation,
+    derivation: Derivation,
     sweeps: usize,
     has_alternatives: bool,
     chance_of_jump: f64,
     jumps_accepted: usize,
-    pub leaps: Leaps,
+    leaps: Leaps,
     /// With no parameters: each way in which an execution ends, and the running total of their shares.
     endings: Vec<(u32, f64)>,
 }
 
 impl Collapsed {
     pub fn new(m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<Collapsed> {
-        let chart = chart::build(m, query, Goal::Sampling, rng)?;
+        let mut chart = chart::build(m, query, Goal::Sampling, rng)?;
+        chart.circuit.is_speculative = true;
         let parameters = Parameters::new(&chart.tape)?;
         let ((weights, spare, derivation, endings), has_alternatives) =
             (Default::default(), chart.circuit.has_alternatives());
@@ -92,7 +96,7 @@ impl Collapsed {
         }
     }
 
-    pub fn evaluate(&mut self, m: &mut Machine) -> Result<Weight> {
+    fn evaluate(&mut self, m: &mut Machine) -> Result<Weight> {
         self.chart.circuit.evaluate(m, &self.chart.tape, &mut self.weights, Weight::add)?;
         Ok(self.chart.total(&self.weights))
     }
@@ -103,17 +107,17 @@ impl Collapsed {
         self.evaluate(m)
     }
 
-    pub fn coordinates(&self) -> Undo {
+    fn coordinates(&self) -> Undo {
         self.chart.tape.parameters.iter().map(|parameter| parameter.coordinates.clone()).enumerate().collect()
     }
 
-    pub fn move_to(&mut self, m: &mut Machine, coordinates: Undo) -> Result<()> {
+    fn move_to(&mut self, m: &mut Machine, coordinates: Undo) -> Result<()> {
         self.parameters.restore(&mut self.chart.tape, coordinates);
         self.evaluate(m).map(drop)
     }
 
     /// Adds the likelihood's part, with the discrete choices summed out, to the log ratio of a proposal.
-    pub fn with_likelihood(&mut self, m: &mut Machine, log_ratio: f64, threshold: f64) -> Result<f64> {
+    fn with_likelihood(&mut self, m: &mut Machine, log_ratio: f64, threshold: f64) -> Result<f64> {
         if log_ratio == f64::NEG_INFINITY || log_ratio.is_nan() {
             return Ok(f64::NEG_INFINITY);
         }
@@ -126,7 +130,7 @@ impl Collapsed {
     }
 
     /// Ends a Metropolis-Hastings step whose proposal is on the tape.
-    pub fn accept(&mut self, m: &mut Machine, log_ratio: f64, undo: Undo, rng: &mut Rng) -> Result<bool> {
+    fn accept(&mut self, m: &mut Machine, log_ratio: f64, undo: Undo, rng: &mut Rng) -> Result<bool> {
         let threshold = -draw::exponential(rng);
         let accepted = self.with_likelihood(m, log_ratio, threshold)? > threshold;
         if accepted {
@@ -137,7 +141,7 @@ impl Collapsed {
         Ok(accepted)
     }
 
-    pub fn sweep(&mut self, m: &mut Machine, rng: &mut Rng) -> Result<()> {
+    fn sweep(&mut self, m: &mut Machine, rng: &mut Rng) -> Result<()> {
         m.poll()?;
         if draw::uniform(rng) < self.chance_of_jump {
             let mut undo = Undo::new();

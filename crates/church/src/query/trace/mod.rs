@@ -11,6 +11,9 @@
 //!
 //! Whether a choice is kept must be decided alike for a step and for its reverse.
 
+mod proposal;
+mod switches;
+
 use polya_dist::{Rng, draw};
 use rustc_hash::FxHashMap;
 
@@ -18,11 +21,12 @@ use super::Query;
 use super::execution::{Checkpoint, Choice, Execution, Finder, beginning, execute, search};
 use super::fit::Tally;
 use super::mh::{Chain, Effort, HARDLY_MOVED, HARDLY_SWITCHED};
-use super::switches::{Record, Switch};
 use crate::error::{ErrorKind, Result, Signal};
-use crate::law::{Family, Point, normalise_logs, uniform_index};
+use crate::law::uniform_index;
 use crate::machine::{Machine, Mode};
 use crate::value::Value;
+use proposal::Proposal;
+use switches::{Record, Switch};
 
 /// The share of steps kept for continuous choices, which tend to be few and to matter.
 const CONTINUOUS_SHARE: f64 = 0.3;
@@ -42,32 +46,25 @@ enum Refresh {
     Share(f64),
 }
 
-struct Proposal {
-    point: Point,
-    /// The log of the prior ratio times the proposal ratio.
-    log_ratio: f64,
-    is_drift: bool,
-}
-
 pub(super) struct Trace {
-    pub current: Execution,
+    current: Execution,
     /// The positions of the continuous choices.
-    pub continuous: Vec<usize>,
+    continuous: Vec<usize>,
     /// By address: the log of the factor on the default drift, and how often it has been adapted.
-    pub drifts: FxHashMap<u64, (f64, f64)>,
+    drifts: FxHashMap<u64, (f64, f64)>,
     adapts: bool,
-    pub spacing: u64,
+    spacing: u64,
     lag: usize,
     scored: bool,
     /// How many steps changed something since the warm-up, out of how many.
     moves: (u64, u64),
     /// By the address of a discrete choice.
-    pub records: FxHashMap<u64, Record>,
-    pub switches: Vec<Switch>,
+    records: FxHashMap<u64, Record>,
+    switches: Vec<Switch>,
     /// The switches whose outcomes are each within a leap's reach, or ruled out.
-    pub crossable: Vec<u64>,
+    crossable: Vec<u64>,
     /// A switch that no step may change.
-    pub held: Option<u64>,
+    held: Option<u64>,
 }
 
 fn chance_of_picking(is_continuous: bool, all: usize, continuous: usize) -> f64 {
@@ -122,56 +119,12 @@ impl Trace {
     }
 
     /// Returns the execution that was current.
-    pub fn move_to(&mut self, execution: Execution) -> Execution {
+    fn move_to(&mut self, execution: Execution) -> Execution {
         self.continuous = continuous_positions(&execution);
         std::mem::replace(&mut self.current, execution)
     }
 
-    fn drift(&self, choice: &Choice, rng: &mut Rng) -> Point {
-        let law = &choice.draw.law;
-        let learned = self.drifts.get(&choice.draw.address).map_or(0.0, |(log, _)| *log);
-        // Some steps are much shorter, for a posterior that is narrower here than it was in warm-up.
-        let shrink = if draw::uniform(rng) < 0.15 { -5.0 * draw::uniform(rng) } else { 0.0 };
-        let step = (learned + shrink).exp() * draw::normal(rng);
-        match (&choice.point, &law.weights) {
-            (Point::Many(logs), Some(alphas)) => {
-                let (mut logs, component) = (logs.to_vec(), uniform_index(logs.len(), rng));
-                let stride =
-                    if draw::uniform(rng) < 0.3 { alphas.values[component].recip().clamp(1.0, 1e6) } else { 1.0 };
-                logs[component] += step * stride;
-                normalise_logs(&mut logs);
-                Point::Many(logs.into())
-            }
-            (point, _) => Point::One(point.first() + step * law.family.spread(law.numbers())),
-        }
-    }
-
-    fn propose(&self, choice: &Choice, rng: &mut Rng) -> Proposal {
-        let (draw, old) = (&choice.draw, choice.point.first());
-        let symmetric = match (draw.law.family, draw.options()) {
-            // Always drawing a different value would make the chain periodic.
-            _ if draw::uniform(rng) < if is_continuous(choice) { 0.15 } else { 0.4 } => None,
-            _ if is_continuous(choice) => Some(self.drift(choice, rng)),
-            (Family::Binomial | Family::Poisson, _) => {
-                Some(Point::One(old + if draw::uniform(rng) < 0.5 { 1.0 } else { -1.0 }))
-            }
-            (_, Some(options @ 2..)) => {
-                let other = draw.option(uniform_index(options - 1, rng));
-                Some(Point::One(if other == old { draw.option(options - 1) } else { other }))
-            }
-            _ => None,
-        };
-        match symmetric {
-            Some(point) => Proposal {
-                log_ratio: draw.log_prior(&point) - choice.log_prior,
-                point,
-                is_drift: is_continuous(choice),
-            },
-            None => Proposal { point: draw.sample(rng), log_ratio: 0.0, is_drift: false },
-        }
-    }
-
-    pub fn step(&mut self, m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<()> {
+    fn step(&mut self, m: &mut Machine, query: &Query, rng: &mut Rng) -> Result<()> {
         let count = self.current.choices.len();
         if count == 0 {
             return Ok(());
