@@ -28,7 +28,7 @@ class Fault(NamedTuple):
 FAULTS = [
     Fault(
         "the Jacobian of a positive unknown is dropped",
-        "crates/plan/src/coordinates.rs",
+        "crates/plan/src/coordinates/mod.rs",
         "(graph.linear(0.0, &[(1.0, end), (sign, distance)]), u)",
         "(graph.linear(0.0, &[(1.0, end), (sign, distance)]), Term::ZERO)",
         "nuts",

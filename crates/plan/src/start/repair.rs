@@ -14,7 +14,7 @@ use crate::planner::{Factor, Role};
 /// The search gives up after this many node updates, and as many again for each node, without progress.
 const PATIENCE: (usize, usize) = (4_000_000, 50);
 /// The first attempts at a factor change discrete unknowns, which are more often at fault and cheaper to change.
-const DISCRETE_ATTEMPTS: u32 = 20;
+const DISCRETE_ATTEMPTS: u32 = 60;
 /// The chance of keeping a change that makes one more factor zero.
 const UPHILL: f64 = 0.1;
 
@@ -137,7 +137,9 @@ impl Point<'_> {
         }
         let site = network.site(broken.site());
         let of = |position: usize| self.values.get(site.parameters[position]);
-        let scale = (draw::uniform(rng) * (f64::from(attempts) / 2.0).min(40.0) - 1.0).exp();
+        // A count that overshoots takes a chain far longer to bring back than a real number does.
+        let log_reach = f64::from(attempts) / if unknown.discrete { 20.0 } else { 2.0 };
+        let scale = (draw::uniform(rng) * log_reach.min(40.0) - 1.0).exp();
         let jump = scale * draw::normal(rng);
         let proposal = match site.law {
             Law::Sum if broken == Factor::Site(broken.site()) => {

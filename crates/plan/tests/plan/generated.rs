@@ -62,6 +62,7 @@ const LIKELIHOODS: &[&str] = &[
     "bit[i] ~ dbern(U)",
     "bit[i] ~ dbern(ilogit(R))",
     "g2[i] ~ dcat(c(P, P, P))",
+    "g2[i] ~ dordered.logit(R, c(-P, P))",
     "bit[i] ~ dloglik(logsumexp(c(R, R)))",
 ];
 

@@ -51,3 +51,20 @@ fn the_heavier_mode_gets_a_chain_even_if_a_late_trial_found_it() {
     let left_over = (0..300).filter(|&seed| finds(seed, 12) && !finds(seed, 4)).count();
     assert!(left_over <= 1, "{left_over}");
 }
+
+#[test]
+fn counts_under_a_vague_prior_start_near_their_data() {
+    let model = "model { mean ~ dunif(0, 100)  stay ~ dunif(0, 1)  arrive ~ dunif(0, 5)  p ~ dunif(0, 1)
+      for (i in 1:30) { n[i, 1] ~ dpois(mean)
+        for (t in 2:4) { s[i, t] ~ dbin(stay, n[i, t - 1])  r[i, t] ~ dpois(arrive)  n[i, t] <- s[i, t] + r[i, t] }
+        for (t in 1:4) { for (j in 1:2) { y[8 * i + 2 * t + j - 10] ~ dbin(p, n[i, t]) } } } }";
+    let mut rng = rng(1, 0);
+    let plan = plan_of(&compiled(model, data(&dump("y", (0..240).map(|_| draw::poisson(2.0, &mut rng))))), &[]);
+    let unknowns = plan.network().unknowns();
+    for seed in 0..20 {
+        let chain = plan.chain(seed, 0, &[]).unwrap();
+        let counts = chain.values().iter().zip(unknowns).filter(|entry| entry.1.discrete).map(|entry| entry.0);
+        let mean = counts.sum::<f64>() / 210.0;
+        assert!(mean < 8.0, "{mean} with seed {seed}");
+    }
+}
