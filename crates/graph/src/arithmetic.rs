@@ -57,8 +57,8 @@ impl Graph {
         if b == Term::ONE {
             return a;
         }
-        // A quotient of integers may be rounded or compared, and 49 * (1 / 49) is not 1.
-        if self.facts(a).whole && self.facts(b).whole {
+        // A discrete quotient may be rounded or compared, and 49 * (1 / 49) is not 1.
+        if self.is_discrete(a) && self.is_discrete(b) && (a != Term::ONE || self.facts(b).whole) {
             return self.intern(Op::Binary(Binary::Div), &[a, b]);
         }
         let reciprocal = self.power(b, -1.0);
@@ -159,7 +159,7 @@ impl Graph {
         self.binary(Binary::Max, a, b)
     }
 
-    fn is_indicator(&self, term: Term) -> bool {
+    pub(crate) fn is_indicator(&self, term: Term) -> bool {
         let facts = self.facts(term);
         facts.whole && facts.lower >= 0.0 && facts.upper <= 1.0
     }

@@ -21,6 +21,8 @@ pub(crate) struct PackedFacts {
     range: [u32; 2],
     whole: bool,
     diffuse: bool,
+    /// The value is whole, or is computed from whole unknowns alone.
+    pub discrete: bool,
 }
 
 impl PackedFacts {
@@ -71,7 +73,12 @@ impl Facts {
         let upper = if f64::from(upper) < self.upper { upper.next_up() } else { upper };
         let lower = if lower.is_nan() { f32::NEG_INFINITY } else { lower };
         let upper = if upper.is_nan() { f32::INFINITY } else { upper };
-        PackedFacts { range: [lower.to_bits(), upper.to_bits()], whole: self.whole, diffuse: self.diffuse }
+        PackedFacts {
+            range: [lower.to_bits(), upper.to_bits()],
+            whole: self.whole,
+            diffuse: self.diffuse,
+            discrete: self.whole,
+        }
     }
 
     fn either(self, other: Facts) -> Facts {
@@ -125,6 +132,7 @@ impl Facts {
                     diffuse: (a.diffuse && b.is_never_zero()) || (b.diffuse && a.is_never_zero()),
                 }
             }
+            Binary::Div if b.lower == b.upper && b.lower > 0.0 => Facts::between(a.lower / b.lower, a.upper / b.lower),
             Binary::Div if a.lower >= 0.0 && b.lower > 0.0 => Facts::between(a.lower / b.upper, a.upper / b.lower),
             Binary::Div if a.lower >= 0.0 && b.lower >= 0.0 => Facts::between(0.0, INFINITY),
             Binary::Pow if a.lower >= 0.0 => Facts {

@@ -101,6 +101,13 @@ impl Graph {
         }
     }
 
+    /// Whether the term takes values apart from each other, so that it may tie with another. The last bit then
+    /// decides a comparison or a rounding, and its arithmetic must stay as it was written.
+    #[inline]
+    pub fn is_discrete(&self, term: Term) -> bool {
+        term.node().is_none_or(|node| self.store.facts(node).discrete)
+    }
+
     /// The node with exactly this form, with no simplification.
     pub(crate) fn intern(&mut self, op: Op, operands: &[Term]) -> Term {
         self.intern_form(Form { op, numbers: &[], operands })
@@ -109,7 +116,11 @@ impl Graph {
     pub(crate) fn intern_form(&mut self, form: Form) -> Term {
         match self.index.find_or_expect(&self.store, form) {
             Some(node) => Term::from_node(node),
-            None => self.store.push(form, self.infer_facts(form).pack()),
+            None => {
+                let mut facts = self.infer_facts(form).pack();
+                facts.discrete |= form.operands.iter().all(|&operand| self.is_discrete(operand));
+                self.store.push(form, facts)
+            }
         }
     }
 

@@ -10,6 +10,8 @@ use crate::{Binary, Graph, Op, Term, times};
 
 /// A longer sum stays one operand of the sums that use it, or `x[i] - mean(x[])` would take quadratic room.
 const MOST_PARTS_FLATTENED: usize = 24;
+/// A moderate multiple of one over this times a count is not rounded.
+const EXACT_FRACTIONS: f64 = 65_536.0;
 
 impl Graph {
     /// `offset` plus each term times its weight. Terms may be constants, and may repeat.
@@ -22,7 +24,7 @@ impl Graph {
             } else if weight == 0.0 {
             } else if weight.is_infinite() {
                 flat.push(self.finitely_weighted(weight, term));
-            } else if self.is_short_sum(term) {
+            } else if self.is_short_sum(term) && !self.must_stay_whole(weight, term) {
                 let (inner_offset, inner) = self.parts(term);
                 offset += times(weight, inner_offset);
                 flat.extend(inner.map(|(inner_weight, part)| (weight * inner_weight, part)));
@@ -38,6 +40,13 @@ impl Graph {
     /// An infinite weight goes inside a product. Spread over a sum, as in `(n - 3) * ln(0)`, it would lose the zero.
     fn finitely_weighted(&mut self, weight: f64, term: Term) -> (f64, Term) {
         (weight.signum(), self.intern(Op::Binary(Binary::Mul), &[Term::INFINITY, term]))
+    }
+
+    /// Whether spreading `weight` over a discrete sum could break a tie: `0.1 * (k - 3)` must be zero at 3.
+    fn must_stay_whole(&self, weight: f64, sum: Term) -> bool {
+        let is_exact = (weight * EXACT_FRACTIONS).fract() == 0.0 && weight.abs() < EXACT_FRACTIONS;
+        let is_switch = matches!(*self.operands(sum), [only] if self.is_indicator(only));
+        self.is_discrete(sum) && !is_exact && !is_switch && self.as_scaled(sum).1 == sum
     }
 
     fn is_short_sum(&self, term: Term) -> bool {

@@ -110,7 +110,7 @@ impl Interpreter<'_> {
             let is_plain = |x: f64| x != 0.0 && x.is_finite();
             match (a.as_constant(), b.as_constant()) {
                 (Some(x), None) if multiplies && is_plain(x) => return Ok((x * right_weight, right.1)),
-                (None, Some(x)) if is_plain(x) => {
+                (None, Some(x)) if is_plain(x) && (multiplies || !self.graph().is_discrete(*a)) => {
                     return Ok((if multiplies { left_weight * x } else { left_weight / x }, left.1));
                 }
                 _ => {}

@@ -100,3 +100,30 @@ fn a_count_may_be_zero_because_its_mean_is() {
         fit(model, "y <- 0", "z", without, 6000).assert_mean("z", 1.0 / (1.0 + 1f64.exp()));
     }
 }
+
+#[test]
+fn rare_events_with_a_huge_beta_size_are_binomial() {
+    let model = "model { m ~ dunif(0, 1e-4)  log.size ~ dnorm(45, 0.01)  size <- exp(log.size)
+      for (i in 1:6) { p[i] ~ dbeta(m * size, (1 - m) * size)  y[i] ~ dbin(p[i], 1e6) } }";
+    let fit = fit(model, "y <- c(3, 5, 4, 2, 6, 4)", "m,log.size", &[], 2000);
+    fit.assert_mean("m", 25.0 / 6e6);
+    fit.assert_mean("log.size", 45.0);
+}
+
+#[test]
+fn counts_that_tie_as_written_tie_when_simplified() {
+    let ties: [(&str, fn(f64, f64) -> bool); 6] = [
+        ("k / 10 > 0.3", |k, _| k > 3.0),
+        ("equals(0.5 * k / 5, 0.3)", |k, _| k == 3.0),
+        ("step((k + 2 * j) / 49 - 6 / 49)", |k, j| k + 2.0 * j >= 6.0),
+        ("trunc(49 * j / 49 / 3) > 0", |_, j| j >= 3.0),
+        ("step(0.1 * (k - j + 1))", |k, j| k + 1.0 >= j),
+        ("equals(0.1 * (k + j), 0.1 * 6)", |k, j| k + j == 6.0),
+    ];
+    for (tie, holds) in ties {
+        let model = format!("model {{ k ~ dcat(rep(1, 6))  j ~ dcat(rep(1, 6))  tied <- {tie} }}");
+        let fit = fit(&model, "", "k,j,tied", &[], 300);
+        let [k, j, tied] = [0, 1, 2].map(|element| &fit.draws[element][0]);
+        assert!((0..300).all(|draw| tied[draw] == f64::from(holds(k[draw], j[draw]))), "{tie}");
+    }
+}

@@ -54,10 +54,12 @@ fn is_effect(prior: &Site) -> bool {
         && prior.parameters.iter().any(|parameter| !parameter.is_constant())
 }
 
-/// The prior with the same mean and a shape of at most [`LARGEST_SHAPE`], which data cannot tell from it.
+/// The prior with the same mean and a shape that [`LARGEST_SHAPE`] bounds, which data cannot tell from it.
 fn tamed(graph: &mut Graph, prior: &Site) -> Site {
     let (first, second) = (prior.parameters[0], prior.parameters[1]);
-    let shape = if prior.law == Law::Scalar(Family::Beta) { graph.binary(Binary::Min, first, second) } else { first };
+    // What data can tell of a beta's spread is set by the sum of its shapes, however small one is.
+    let is_beta = prior.law == Law::Scalar(Family::Beta);
+    let shape = if is_beta { graph.linear(0.0, &[(0.1, first), (0.1, second)]) } else { first };
     if graph.facts(shape).upper <= LARGEST_SHAPE {
         return prior.clone();
     }
