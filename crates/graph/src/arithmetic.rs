@@ -69,8 +69,7 @@ impl Graph {
         if let Some(exponent) = exponent.as_constant() {
             return self.power(base, exponent);
         }
-        let (of_base, of_exponent) = (self.facts(base), self.facts(exponent));
-        if of_base.is_positive() && !(of_base.whole && of_exponent.whole) {
+        if self.facts(base).is_positive() && !(self.is_discrete(base) && self.is_discrete(exponent)) {
             let log = self.log(base);
             let scaled = self.mul(exponent, log);
             return self.exp(scaled);

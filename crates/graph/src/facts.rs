@@ -23,6 +23,8 @@ pub(crate) struct PackedFacts {
     diffuse: bool,
     /// The value is whole, or is computed from whole unknowns alone.
     pub discrete: bool,
+    /// An infinite constant goes into it.
+    pub reads_infinity: bool,
 }
 
 impl PackedFacts {
@@ -78,6 +80,7 @@ impl Facts {
             whole: self.whole,
             diffuse: self.diffuse,
             discrete: self.whole,
+            reads_infinity: false,
         }
     }
 

@@ -87,6 +87,11 @@ impl Graph {
         let first = *self.operands(inner).first()?;
         Some(match (offset, weight, self.op(inner)?) {
             (0.0, 1.0, Op::Unary(Unary::Exp)) | (1.0, 1.0, Op::Unary(Unary::Expm1)) => first,
+            (0.0, 1.0, Op::Unary(Unary::Sigmoid)) if self.reads_infinity(first) => {
+                let negated = self.scale(-1.0, first);
+                let softplus = self.unary(Unary::Softplus, negated);
+                self.scale(-1.0, softplus)
+            }
             (0.0, 1.0, Op::Unary(Unary::Sigmoid)) => {
                 let softplus = self.unary(Unary::Softplus, first);
                 self.sub(first, softplus)

@@ -119,9 +119,16 @@ impl Graph {
             None => {
                 let mut facts = self.infer_facts(form).pack();
                 facts.discrete |= form.operands.iter().all(|&operand| self.is_discrete(operand));
+                facts.reads_infinity = form.operands.iter().any(|&operand| self.reads_infinity(operand));
                 self.store.push(form, facts)
             }
         }
+    }
+
+    /// Whether an infinite constant goes into the term, as the log of a dose of zero does.
+    #[inline]
+    pub(crate) fn reads_infinity(&self, term: Term) -> bool {
+        term.node().map_or(term.value().is_infinite(), |node| self.store.facts(node).reads_infinity)
     }
 
     /// The nodes that `roots` are computed from, themselves included, operands first.

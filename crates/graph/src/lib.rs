@@ -21,6 +21,7 @@ mod scope;
 mod squares;
 mod store;
 mod term;
+mod ties;
 
 pub use density::{Density, LARGEST_SHAPE, SUM_TOLERANCE};
 pub use evaluate::Values;

@@ -70,11 +70,12 @@ impl Interpreter<'_> {
                         let reason = format!("that is not rounded to {} decimal places", number(digits.value()));
                         return Err(self.impossible(origin, position, x, &reason, "check the number of digits"));
                     }
-                    Constraint::Within([
-                        values[0].at(graph, position),
-                        graph.affine(x, -0.5, unit),
-                        graph.affine(x, 0.5, unit),
-                    ])
+                    // Halves go to the even step, which matters only for a value that can be one.
+                    let value = values[0].at(graph, position);
+                    let can_tie = graph.is_discrete(value) && !value.is_constant() && steps.is_finite();
+                    let hair = if steps.round() % 2.0 == 0.0 { 1e-9 } else { -1e-9 };
+                    let reach = 0.5 + if can_tie { hair } else { 0.0 };
+                    Constraint::Within([value, graph.affine(x, -reach, unit), graph.affine(x, reach, unit)])
                 }
                 Function::Sum => Constraint::Sum(values.iter().flat_map(|value| value.terms(graph)).copied().collect()),
                 _ => Constraint::Sum(values.iter().map(|value| value.at(graph, position)).collect()),

@@ -55,18 +55,18 @@ impl Pointwise {
             Self::Cloglog => graph.cloglog(x),
             Self::InverseCloglog => graph.icloglog(x),
             Self::LogFactorial => graph.log_factorial(x),
-            Self::Step => graph.binary(Binary::GreaterEqual, x, Term::ZERO),
+            Self::Step => graph.compare(Binary::GreaterEqual, x, Term::ZERO),
             Self::Not => graph.not(x),
             Self::Multiply => graph.mul(x, rest[0]),
             Self::Divide => graph.div(x, rest[0]),
             Self::Power => graph.pow(x, rest[0]),
-            Self::Less => graph.binary(Binary::Greater, rest[0], x),
-            Self::LessEqual => graph.binary(Binary::GreaterEqual, rest[0], x),
-            Self::Greater => graph.binary(Binary::Greater, x, rest[0]),
-            Self::GreaterEqual => graph.binary(Binary::GreaterEqual, x, rest[0]),
-            Self::Equal => graph.binary(Binary::Equal, x, rest[0]),
+            Self::Less => graph.compare(Binary::Greater, rest[0], x),
+            Self::LessEqual => graph.compare(Binary::GreaterEqual, rest[0], x),
+            Self::Greater => graph.compare(Binary::Greater, x, rest[0]),
+            Self::GreaterEqual => graph.compare(Binary::GreaterEqual, x, rest[0]),
+            Self::Equal => graph.compare(Binary::Equal, x, rest[0]),
             Self::NotEqual => {
-                let equal = graph.binary(Binary::Equal, x, rest[0]);
+                let equal = graph.compare(Binary::Equal, x, rest[0]);
                 graph.complement(equal)
             }
             Self::And => graph.and(x, rest[0]),
@@ -76,7 +76,7 @@ impl Pointwise {
             Self::RoundTo => {
                 let scale = graph.pow(Term::constant(10.0), rest[0]);
                 let scaled = graph.mul(x, scale);
-                let rounded = graph.unary(Unary::Round, scaled);
+                let rounded = graph.round_to_even(scaled);
                 graph.div(rounded, scale)
             }
             Self::Density(family) => {

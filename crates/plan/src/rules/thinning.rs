@@ -77,10 +77,21 @@ fn sightings(graph: &mut Graph, marks: &Marks, count: Term, data: &[Site]) -> Op
         let (Law::Scalar(Family::Binomial), &[chance, size]) = (site.law, &site.parameters[..]) else { return None };
         (size == count && site.value.is_constant() && !marks.has(chance)).then_some(())?;
         seen.push(site.value.value());
-        log_missed.add(1.0, graph.log_complement(chance));
+        log_missed.add(1.0, log_miss(graph, chance));
     }
     seen.sort_by(f64::total_cmp);
     let greatest = seen.pop().filter(|_| seen.iter().sum::<f64>() <= HIGHEST_DEGREE)?.into();
     let others = seen.into_iter().map(|count| count as u32).filter(|&count| count > 0).collect();
     Some(Sightings { greatest, others, log_missed: log_missed.take(graph) })
+}
+
+/// `ln(1 - chance)`, with its digits even if the chance is tiny and the count huge.
+fn log_miss(graph: &mut Graph, chance: Term) -> Term {
+    let (log, complement) = (graph.log_complement(chance), graph.complement(chance));
+    // A lone unknown gets a logit for its coordinate, and the log then simplifies.
+    if graph.operand_of(Unary::Log, log) != Some(complement) || graph.as_unknown(chance).is_some() {
+        return log;
+    }
+    let negated = graph.scale(-1.0, chance);
+    graph.unary(Unary::Log1p, negated)
 }

@@ -142,9 +142,13 @@ fn counts_that_are_seen_through_binomials_have_the_same_posterior_summed_out() {
 #[test]
 fn a_huge_count_that_is_seldom_seen_keeps_its_digits() {
     // The data fix only the product of the mean and the chance, so the log of the mean keeps its prior.
-    let model = "model { size ~ dnorm(45, 0.04)  rate ~ dgamma(2, 1)
-      for (i in 1:3) { n[i] ~ dpois(exp(size))  y[i] ~ dbin(ilogit(log(rate) - size), n[i]) } }";
-    let fit = fit(model, "y <- c(3, 0, 5)", "size,rate", &[], 2000);
-    fit.assert_mean("size", 45.0);
-    fit.assert_mean("rate", 10.0 / 4.0);
+    for chance in ["ilogit(log(rate) - size)", "rate * ilogit(-size)"] {
+        let model = format!(
+            "model {{ size ~ dnorm(45, 0.04)  rate ~ dgamma(2, 1)
+               for (i in 1:3) {{ n[i] ~ dpois(exp(size))  y[i] ~ dbin({chance}, n[i]) }} }}"
+        );
+        let fit = fit(&model, "y <- c(3, 0, 5)", "size,rate", &[], 2000);
+        fit.assert_mean("size", 45.0);
+        fit.assert_mean("rate", 10.0 / 4.0);
+    }
 }

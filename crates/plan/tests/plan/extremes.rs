@@ -111,19 +111,13 @@ fn rare_events_with_a_huge_beta_size_are_binomial() {
 }
 
 #[test]
-fn counts_that_tie_as_written_tie_when_simplified() {
-    let ties: [(&str, fn(f64, f64) -> bool); 6] = [
-        ("k / 10 > 0.3", |k, _| k > 3.0),
-        ("equals(0.5 * k / 5, 0.3)", |k, _| k == 3.0),
-        ("step((k + 2 * j) / 49 - 6 / 49)", |k, j| k + 2.0 * j >= 6.0),
-        ("trunc(49 * j / 49 / 3) > 0", |_, j| j >= 3.0),
-        ("step(0.1 * (k - j + 1))", |k, j| k + 1.0 >= j),
-        ("equals(0.1 * (k + j), 0.1 * 6)", |k, j| k + j == 6.0),
-    ];
-    for (tie, holds) in ties {
-        let model = format!("model {{ k ~ dcat(rep(1, 6))  j ~ dcat(rep(1, 6))  tied <- {tie} }}");
-        let fit = fit(&model, "", "k,j,tied", &[], 300);
-        let [k, j, tied] = [0, 1, 2].map(|element| &fit.draws[element][0]);
-        assert!((0..300).all(|draw| tied[draw] == f64::from(holds(k[draw], j[draw]))), "{tie}");
+fn an_infinite_logit_is_a_certain_outcome() {
+    // The control row says nothing, so the dosed row alone makes the intercept's logistic prior a Beta(4, 2).
+    let model = "model { a ~ dlogis(0, 1)  b ~ dunif(0, 3)  dosed <- ilogit(a)
+      for (i in 1:2) { alive[i] ~ dbin(ilogit(a - b * log(dose[i])), 4) } }";
+    for without in [&[][..], &["all"]] {
+        let fit = fit(model, "dose <- c(0, 1); alive <- c(4, 3)", "dosed,b", without, 2000);
+        fit.assert_mean("dosed", 4.0 / 6.0);
+        fit.assert_mean("b", 1.5);
     }
 }

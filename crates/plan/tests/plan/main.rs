@@ -12,3 +12,4 @@ mod hierarchies;
 mod modes;
 mod optimize;
 mod scan;
+mod ties;
