@@ -80,6 +80,16 @@ impl Site {
         self.parameters.iter().copied().chain(self.bounds.into_iter().flat_map(|bounds| [bounds.lower, bounds.upper]))
     }
 
+    /// The bounds, and the parameters that are ends of the value's range.
+    pub fn limits(&self) -> impl Iterator<Item = Term> + '_ {
+        let ends = match self.law {
+            Law::Scalar(Family::Uniform) => &self.parameters[..],
+            Law::Scalar(Family::Pareto) => &self.parameters[1..],
+            _ => &[],
+        };
+        ends.iter().copied().chain(self.inputs().skip(self.parameters.len()))
+    }
+
     /// The value, the parameters and the bounds.
     pub fn terms(&self) -> impl Iterator<Item = Term> + Clone + '_ {
         self.inputs().chain([self.value])

@@ -1,5 +1,7 @@
 //! The No-U-Turn sampler takes every continuous unknown in which the density is smooth, as one block.
 
+use std::cell::LazyCell;
+
 use polya_graph::{Term, UnknownId};
 use polya_infer::{Domain, Hamiltonian, Reserve};
 use polya_tile::{Evaluator, Program};
@@ -29,12 +31,18 @@ pub fn smooth_unknowns(planner: &mut Planner) -> Vec<UnknownId> {
         }
     }
     let of = |id: &UnknownId| network.unknowns()[*id as usize];
+    // Each limit that a summed-out label may choose is a step in the sum, which stops NUTS but not an optimiser.
+    let removed = LazyCell::new(|| planner.marks(&planner.with_role(Role::Removed).collect::<Vec<_>>()));
+    for id in planner.with_role(Role::Open).filter(|_| !planner.removals.is_empty() && !planner.sums_everything) {
+        let site = network.site_of(id);
+        is_rough[of(&id).site as usize] |= site.limits().any(|limit| !limit.is_constant() && removed.has(limit));
+    }
     let (rough, smooth): (Vec<UnknownId>, Vec<UnknownId>) =
         planner.with_role(Role::Open).filter(|id| !of(id).discrete).partition(|id| is_rough[of(id).site as usize]);
     planner.decline(
         RULE.name,
         &rough,
-        "the density jumps as they change, through a comparison, a rounding or an index",
+        "the density jumps as they change, through a comparison, a rounding, an index or a limit",
     );
     smooth
 }

@@ -1,6 +1,6 @@
 //! Bounds that depend on discrete unknowns, and priors that reach to huge values.
 
-use crate::harness::{assert_same_without, fit};
+use crate::harness::{assert_same_without, fit, rules_for};
 
 #[test]
 fn bounds_that_depend_on_a_summed_unknown_still_hold() {
@@ -12,7 +12,9 @@ fn bounds_that_depend_on_a_summed_unknown_still_hold() {
     ];
     for rows in models {
         let model = format!("model {{ {rows}  y ~ dnorm(x, 4) }}");
-        assert_same_without("eliminate", &model, "y <- 1.2; lowest <- c(-Inf, 1)", "z,x", 6000);
+        let data = "y <- 1.2; lowest <- c(-Inf, 1)";
+        assert_same_without("eliminate", &model, data, "z,x", 6000);
+        assert!(!rules_for(&model, data, "x").contains(&"nuts"), "the sum has steps in x: {rows}");
     }
     // A flat likelihood on (0.5, 1.5) covers half of either range.
     let model = "model { z ~ dbern(0.5)  x ~ dunif(0, 1 + z)  y ~ dunif(x - 0.5, x + 0.5) }";
