@@ -23,11 +23,13 @@ WEIGHTS = {
     limits.censored_times: 3,
     limits.bounded_values: 2,
 }
+CONJUGATE_WEIGHTS = WEIGHTS | {responses.measurements: 12, responses.dates: 4, responses.placings: 6}
 
 
 def generate(seed: int) -> Case:
     model = Predictors(seed)
-    for add_data in model.random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=model.random.choice([1, 1, 2])):
+    weights = CONJUGATE_WEIGHTS if model.is_conjugate else WEIGHTS
+    for add_data in model.random.choices(list(weights), list(weights.values()), k=model.random.choice([1, 1, 2])):
         add_data(model)
     if not model.case.monitors:
         counts.hidden_counts(model)

@@ -23,6 +23,8 @@ class Builder:
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         self.case = Case()
+        # One odd prior sends a whole model to NUTS, so every fifth model keeps to those with exact updates.
+        self.is_conjugate = seed % 5 == 0
         self.names = 0
         self.rows = self.random.choice([3, 6, 10, 16, 30])
         self.shared: dict[str, list[str]] = {"real": [], "positive": [], "probability": []}
@@ -92,9 +94,10 @@ class Builder:
         return f"{name}[i]"
 
     def parameter(self, kind: str, *priors: str | Callable[[], str]) -> str:
+        """The first prior is the conjugate one."""
         if self.shared[kind] and self.chance(0.15):
             return self.random.choice(self.shared[kind])
-        prior, name = self.pick(*priors), self.name(kind[:3], "")
+        prior, name = self.pick(*(priors[:1] if self.is_conjugate else priors)), self.name(kind[:3], "")
         self.add(f"{name} ~ {prior}")
         self.shared[kind].append(name)
         return name
@@ -127,7 +130,8 @@ class Builder:
         )
 
     def precision(self) -> str:
-        return self.pick("{}", "{}", "2 * {}", "pow({}, -2)", "1 / {}", "1 / ({0} * {0})").format(self.positive())
+        shapes = ["{}", "{}", "2 * {}", "pow({}, -2)", "1 / {}", "1 / ({0} * {0})"]
+        return self.pick(*(shapes[:3] if self.is_conjugate else shapes)).format(self.positive())
 
     def shares(self, size: int) -> str:
         name, prior = self.name("share", "[1]"), self.given("alpha", [self.number(1, 3) for _ in range(size)])

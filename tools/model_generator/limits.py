@@ -46,7 +46,7 @@ def censored_times(model: Predictors) -> None:
 def bounded_values(model: Predictors) -> None:
     """Values between limits that overlap, so that a label can change while its value stays."""
     offset, is_uniform = model.random.choice([0, *OFFSETS]), model.chance(0.4)
-    label, farthest = model.label(3), 1 if is_uniform or model.chance(0.4) else inf
+    label, farthest = model.label(3), 0.7 if is_uniform or model.chance(0.4) else inf
     lower = limit(model, [offset - gap for gap in (0.2, 0.6, farthest)], label if model.chance(0.7) else None)
     upper = limit(model, [offset + gap for gap in (0.3, 0.5, farthest)], label)
     if model.chance(0.2):

@@ -6,8 +6,20 @@ from .predictors import Predictors
 
 def measurements(model: Predictors) -> None:
     shapes = [*["dnorm({}, {})"] * 5, "dt({}, {}, 4)", "ddexp({}, {})", "dlogis({}, {})", "dnorm({}, {}) T(-2, 3)"]
+    shapes = shapes[:1] if model.is_conjugate else shapes
     precision = model.precision() + (f" * {model.frailty()}" if model.chance(0.2) else "")
     model.observe(model.pick(*shapes).format(model.predictor(), precision), lambda: model.number(-1.5, 2))
+
+
+def placings(model: Predictors) -> None:
+    """Measurements whose mean is chosen by a place among unknowns."""
+    place = f"{model.applied(model.pick('rank', 'order'), model.vector())}[{model.group()}]"
+    mean = model.pick(
+        lambda: f"ifelse({place} {model.pick('== 1', '<= 2', '> 3')}, {model.real()}, {model.real()})",
+        lambda: f"{model.real()} + {model.real()} * equals({place}, 2)",
+        lambda: f"{model.vector()}[{place}]",
+    )
+    model.observe(f"dnorm({mean}, {model.precision()})", lambda: model.number(-1.5, 2))
 
 
 def dates(model: Predictors) -> None:
