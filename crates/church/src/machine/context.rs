@@ -34,6 +34,8 @@ pub(crate) struct Context {
     pub effects: u64,
     pub span: Span,
     pub caller_epoch: u64,
+    /// The machine's count of calls when the query began.
+    pub first_call: u64,
     pub symbols: Vec<Value>,
     /// A continuous value that could only be tested for equality, and the fewest densities that
     /// an execution would have had if it had been solved for.

@@ -143,7 +143,14 @@ fn run(m: &mut Machine, caller: &State, kind: &str, body: &Value, settings: &[f6
     let result = loop {
         let ranks_arguments = m.answers.observe_both_ways.contains(&query.proto().id);
         let guesses = m.answers.guessing.contains(&query.proto().id);
-        m.contexts.push(Context { span, caller_epoch: caller.epoch, ranks_arguments, guesses, ..Context::default() });
+        m.contexts.push(Context {
+            span,
+            caller_epoch: caller.epoch,
+            first_call: m.calls,
+            ranks_arguments,
+            guesses,
+            ..Context::default()
+        });
         let result = m.nested(|m| dispatch(m, kind, &query, settings, &mut kept));
         let is_mixed = m.contexts.pop().is_some_and(|context| context.saw_ranked && context.saw_unranked);
         match result {

@@ -7,8 +7,10 @@ use crate::error::{ErrorKind, Result, Signal, fault, limit_error};
 use crate::machine::{Machine, Mode, Pretence};
 use crate::source::Span;
 
-/// A search in which a continuous value is tested for equality is given up after this many tries.
-const TRIES_WHEN_UNSOLVED: u64 = 50_000;
+/// A search in which a continuous value is tested for equality is given up after this many tries: the first
+/// if they have cost this many calls each, and otherwise the second.
+const TRIES_WHEN_UNSOLVED: [u64; 2] = [1_000, 50_000];
+const CALLS_IN_A_LONG_TRY: u64 = 200;
 /// The most trial executions, and the most calls in them.
 const TRIALS: (usize, u64) = (2_000, 2_000_000);
 /// The chance, in each trial in turn, that a test is taken to be true.
@@ -95,7 +97,13 @@ pub(super) fn check(m: &mut Machine, query: &Query, densities: u32) -> Result<()
 
 /// For a search that has found nothing in this many tries.
 pub(super) fn check_search(m: &mut Machine, query: &Query, tries: u64) -> Result<()> {
-    if tries == TRIES_WHEN_UNSOLVED { check(m, query, u32::MAX) } else { Ok(()) }
+    let [few, many] = TRIES_WHEN_UNSOLVED;
+    let is_costly = m.calls - m.context().first_call > few * CALLS_IN_A_LONG_TRY;
+    if tries == many || (tries == few && is_costly && m.context().unsolved.is_some()) {
+        check(m, query, u32::MAX)
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) fn gave_up(m: &mut Machine, query: &Query) -> Box<Signal> {

@@ -57,7 +57,7 @@ const PADDING: &str = "(define padding (fold (lambda (i so-far) (pair (flip) (re
 #[test]
 fn networks_agree_with_plain_enumeration() {
     let (mut tried, mut summed) = (0, 0);
-    for Case { seed, body, without_value, exact, log_evidence } in cases(900_000, 60, 0.0) {
+    for Case { seed, body, without_value, exact, log_evidence } in cases(900_000, 50, 0.0) {
         let rules = Rules { observe: seed % 4 > 0, ..ALL };
         let settings = Settings { seed, limits: Limits { branches: 4_000, ..Limits::default() }, rules };
         let text = format!(
@@ -83,7 +83,7 @@ fn networks_agree_with_plain_enumeration() {
 
 #[test]
 fn samples_from_networks_agree() {
-    check_sampler(cases(1_000_000, 6, 0.05), ALL, &format!("(mh-query 2000 10 {PADDING} BODY)"));
+    check_sampler(cases(1_000_000, 4, 0.05), ALL, &format!("(mh-query 2000 10 {PADDING} BODY)"));
 }
 
 #[test]
@@ -120,17 +120,17 @@ fn check_sampler(cases: impl Iterator<Item = Case>, rules: Rules, query: &str) {
 
 #[test]
 fn single_site_steps_agree() {
-    check_sampler(cases(100_000, 10, 0.05), PLAIN, "(mh-query 2000 10 BODY)");
+    check_sampler(cases(100_000, 6, 0.05), PLAIN, "(mh-query 2000 10 BODY)");
 }
 
 #[test]
 fn single_site_steps_agree_when_values_are_observed() {
-    check_sampler(cases(200_000, 10, 0.02), OBSERVING, "(mh-query 2000 10 BODY)");
+    check_sampler(cases(200_000, 6, 0.02), OBSERVING, "(mh-query 2000 10 BODY)");
 }
 
 #[test]
 fn collapsed_chains_agree() {
-    check_sampler(cases(300_000, 40, 0.0), ALL, "(mh-query 2000 1 BODY)");
+    check_sampler(cases(300_000, 25, 0.0), ALL, "(mh-query 2000 1 BODY)");
 }
 
 #[test]

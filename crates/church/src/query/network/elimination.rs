@@ -81,11 +81,20 @@ fn product(mut tables: Vec<Table>, circuit: &mut Circuit, budget: &mut usize) ->
 }
 
 /// Every unknown but `kept`, taking each time the one whose neighbours have the fewest combinations.
-fn order(m: &mut Machine, tables: &[Table], variables: &Variables, kept: Option<u32>) -> Result<Vec<u32>> {
-    /// A table over more unknowns than this could never be stored.
-    const MOST_NEIGHBOURS: usize = 64;
+fn order(
+    m: &mut Machine,
+    tables: &[Table],
+    variables: &Variables,
+    kept: Option<u32>,
+    budget: usize,
+) -> Result<Vec<u32>> {
+    /// Tables may be sparse, so they are tried even if full ones would be this many times over the budget.
+    const MOST_SPARSENESS: f64 = 30.0;
+    /// Logs of sizes are counted in these parts, so that they add exactly.
+    const PARTS: f64 = 1e3;
+    let mut rows_left = MOST_SPARSENESS * budget as f64;
     let unknowns = 0..variables.unknowns() as u32;
-    let log_size = |unknown| (1e3 * (variables.possible(unknown).count() as f64).ln()) as u64 + 1;
+    let log_size = |unknown| (PARTS * (variables.possible(unknown).count() as f64).ln()) as u64 + 1;
     let sizes: Vec<u64> = unknowns.clone().map(log_size).collect();
     let (mut neighbours, mut costs) = (vec![FxHashSet::default(); sizes.len()], vec![0; sizes.len()]);
     let join = |scope: &[u32], neighbours: &mut [FxHashSet<u32>], costs: &mut [u64]| {
@@ -102,7 +111,8 @@ fn order(m: &mut Machine, tables: &[Table], variables: &Variables, kept: Option<
             continue;
         }
         let scope: Vec<u32> = neighbours[at].drain().collect();
-        if scope.len() > MOST_NEIGHBOURS {
+        rows_left -= ((cost + sizes[at]) as f64 / PARTS).exp();
+        if rows_left < 0.0 {
             return decline("its network is too tightly knit");
         }
         join(&scope, &mut neighbours, &mut costs);
@@ -125,7 +135,7 @@ pub(super) fn eliminate(
     kept: Option<u32>,
     mut budget: usize,
 ) -> Result<Table> {
-    let order = order(m, &tables, variables, kept)?;
+    let order = order(m, &tables, variables, kept, budget)?;
     let mut turns = vec![order.len(); variables.unknowns()];
     order.iter().enumerate().for_each(|(turn, &unknown)| turns[unknown as usize] = turn);
     // Each table waits for the first of its unknowns to be summed.
