@@ -147,13 +147,15 @@ impl Builder<'_, '_> {
     fn is_large(&self, tasks: usize) -> bool {
         let [base, each] = TASKS_BEFORE_NETWORK;
         let work = tasks + ((self.m.calls - self.first_call) / CALLS_IN_A_TASK) as usize;
-        work > each.saturating_mul(self.observations).saturating_add(base).min(self.m.settings.limits.branches / 40)
+        work > each.saturating_mul(self.observations).saturating_add(base)
+            || self.branches() > self.m.settings.limits.branches
     }
 
     fn branches(&self) -> usize {
         self.chart.circuit.len() + ENTRY_COST * self.entries.len() + 2 * (self.answers.len() + self.tasks.len())
     }
 
+    /// An execution may overrun the limit while a network is still to be tried.
     fn check_budget(&mut self) -> Result<()> {
         let (branches, limit) = (self.branches(), self.m.settings.limits.branches);
         self.m.report(|| format!("enumerating: {branches} branches"));
@@ -162,7 +164,7 @@ impl Builder<'_, '_> {
             if work > chart::budget(self.m, self.goal, self.observations) {
                 return decline("its discrete choices have too many combinations to sum");
             }
-        } else if branches > limit {
+        } else if branches / (1 + usize::from(self.plan.may_try_network)) > limit {
             return Err(limit_error(format!(
                 "endless enumeration: more than {limit} branches. Bound the recursion, use `mh-query`, \
                  or raise --max-branches; `polya explain` says how the conditions are treated"
