@@ -128,6 +128,10 @@ impl<'e> Builder<'_, '_, 'e> {
             (false, Some(("list", [item]))) => item,
             _ => return None,
         };
+        // The item is made before the operands that stand to its left.
+        if parts[..=addition.index].iter().any(|part| self.unit.analysis.is_ordered(part)) {
+            return None;
+        }
         self.emit(Op::Local(addition.slot), call.span);
         self.emit_builtin(crate::builtins::named("null?"), 1, call.span);
         let to_others = self.emit(Op::JumpUnless(0), call.span);

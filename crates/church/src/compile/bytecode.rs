@@ -176,7 +176,7 @@ impl Rule {
     pub fn of_reader(name: &str) -> Option<Rule> {
         match name {
             "flatten" => Some(Rule::Flattened),
-            "leaves" => Some(Rule::Leaves(Tree { is_labelled: true, may_be_empty: true })),
+            "leaves" => Some(Rule::Leaves(Tree::LABELLED)),
             _ => None,
         }
     }
@@ -277,4 +277,24 @@ pub(crate) struct Tree {
     pub is_labelled: bool,
     /// Whether the empty list is a tree with no leaves.
     pub may_be_empty: bool,
+    /// How many children of a node are read, if later ones are ignored.
+    pub most_children: Option<u8>,
+    /// Whether this reading is right only if the program makes no dotted pairs.
+    pub has_only_lists: bool,
+    pub preterminal: Option<Preterminal>,
+}
+
+/// How a yield tells a node such as `(noun dog)`, whose first child it takes as it is.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Preterminal {
+    /// It has one child.
+    ByLength,
+    /// Its first child is an atom.
+    ByAtom,
+}
+
+impl Tree {
+    /// As `leaves` reads it.
+    pub const LABELLED: Tree =
+        Tree { is_labelled: true, may_be_empty: true, most_children: None, has_only_lists: false, preterminal: None };
 }

@@ -39,6 +39,8 @@ pub(super) struct Builder<'u, 'a, 'e> {
     pub proto: Proto,
     pub deferred: FxHashMap<VarId, Deferred<'e>>,
     pub accumulator: Option<Accumulator<'e>>,
+    /// Its calls of itself that push onto a stack of symbols.
+    pub pushes: Vec<*const Expr>,
     slots: FxHashMap<VarId, u32>,
     captures: Vec<VarId>,
 }
@@ -60,7 +62,7 @@ impl<'a> Unit<'a> {
         let proto =
             Proto { name, id: *self.procedures, site, span, is_library: self.library, slots: 1, ..Proto::default() };
         let (deferred, slots, captures) = Default::default();
-        Builder { unit: self, proto, deferred, accumulator: None, slots, captures }
+        Builder { unit: self, proto, deferred, accumulator: None, pushes: Vec::new(), slots, captures }
     }
 
     pub fn top_level(&mut self, statement: &Expr) -> Rc<Proto> {
@@ -103,6 +105,7 @@ impl<'e> Builder<'_, '_, 'e> {
         } else {
             self.proto.observing_entry = self.here();
             self.accumulator = Accumulator::of(lambda).filter(|_| !self.unit.library);
+            self.pushes = super::stacks::pushes(lambda, self.unit.vars).unwrap_or_default();
             self.observing(&lambda.body, true);
             self.emit(Op::Return, span);
             // A caller follows these routes before every argument is there, the accumulator among them.

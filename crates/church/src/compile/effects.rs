@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::bytecode::Helper;
 use super::globals::Globals;
 use super::readers::{self, Definitions};
-use crate::builtins::{Action, Builtin};
+use crate::builtins::{Action, Builtin, Sight};
 use crate::syntax::ast::{Expr, Kind, Lambda, VarId};
 use crate::value::Value;
 
@@ -33,6 +33,8 @@ impl Effects {
     pub const CONSTRAINS: Effects = Effects(16);
     /// May raise that weight above 1.
     pub const UNBOUNDED: Effects = Effects(32);
+    /// Numbers a new symbol or prints, so that it matters when it runs.
+    pub const ORDERED: Effects = Effects(64);
 
     pub fn has(self, other: Effects) -> bool {
         self.0 & other.0 != 0
@@ -80,6 +82,8 @@ fn of_builtin(builtin: &Builtin, operands: Option<usize>) -> Effects {
                 | when(observed, Effects::CONSTRAINS)
                 | when(observed && continuous, Effects::UNBOUNDED)
         }
+        Action::Compute(Sight::Acts, _) if builtin.name() != "error" => Effects::ORDERED,
+        _ if builtin.name() == "gensym" => Effects::ORDERED,
         _ if builtin.name() == "factor" => Effects::CONSTRAINS | Effects::UNBOUNDED,
         _ => Effects::NONE,
     }
@@ -94,9 +98,12 @@ impl<'a> Analysis<'a> {
             lambdas: FxHashMap::default(),
         };
         if !library {
-            let mut definitions = Definitions::default();
-            program.iter().for_each(|expr| definitions.add_all(expr));
-            program.iter().for_each(|expr| analysis.declare(expr, &definitions));
+            let mut definitions = Definitions::new(program, analysis.globals);
+            analysis.globals.may_be_dotted |= super::dotted::may_make(program, &definitions, analysis.globals);
+            for statement in program {
+                analysis.declare(statement, &definitions);
+                definitions.pass(statement);
+            }
             while program.iter().fold(false, |grew, expr| analysis.grow(expr, None) | grew) {}
         }
         analysis
@@ -145,6 +152,7 @@ impl<'a> Analysis<'a> {
         let mut grew = expr.children().fold(false, |grew, child| self.grow(child, head) | grew);
         let escaping = match &expr.kind {
             Kind::Lambda(lambda) if !matches!(lambda.body.kind, Kind::QueryBody(..)) => self.of(&lambda.body),
+            _ if self.library_name(expr) == Some("make-gensym") => Effects::ORDERED | Effects::UNKNOWN | Effects::CALLS,
             _ if operator.is_some_and(|operator| std::ptr::eq(operator, expr)) => Effects::NONE,
             // Whoever is handed a primitive may give it an observed value. These callers are judged by themselves.
             Kind::Const(Value::Builtin(builtin))
@@ -232,6 +240,11 @@ impl<'a> Analysis<'a> {
 
     pub fn of(&self, expr: &Expr) -> Effects {
         self.of_with(expr, &|_| Effects::NONE)
+    }
+
+    /// Whether it can matter what runs before `expr` and what after. A condition may guard a later error.
+    pub fn is_ordered(&self, expr: &Expr) -> bool {
+        self.at_most(expr).has(Effects::ORDERED | Effects::CONSTRAINS)
     }
 
     /// As [`Self::of`], with a call of an unknown procedure taken to do whatever any can.

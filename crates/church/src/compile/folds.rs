@@ -66,9 +66,13 @@ impl<'e> Builder<'_, '_, 'e> {
     }
 
     pub fn fold(&mut self, expr: &Expr, fold: &Fold<'e>) {
-        self.load_library(if fold.adding.is_some() { "%fold-additions" } else { "%fold-nested" }, expr);
+        let is_ordered =
+            matches!(&fold.operands[0].kind, Kind::Lambda(step) if self.unit.analysis.is_ordered(&step.body));
+        // The additions are made in the order in which they stand.
+        let adding = fold.adding.filter(|&adding| !(is_ordered && fold.is_reversed(adding)));
+        self.load_library(if adding.is_some() { "%fold-additions" } else { "%fold-nested" }, expr);
         fold.operands.iter().for_each(|operand| self.plain(operand, false));
-        let order = fold.adding.into_iter().flat_map(|adding| [fold.is_reversed(adding), adding.at_end]);
+        let order = adding.into_iter().flat_map(|adding| [fold.is_reversed(adding), adding.at_end]);
         let settings: Vec<Value> = std::iter::once(Value::text(fold.name)).chain(order.map(Value::Bool)).collect();
         let (count, site) = ((fold.operands.len() + settings.len()) as u32, self.unit.site(expr));
         settings.into_iter().for_each(|setting| self.constant(setting, expr.span));

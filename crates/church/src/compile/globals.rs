@@ -30,6 +30,8 @@ pub(crate) struct Global {
     pub helper: Option<Helper>,
     /// Whether some procedure is a helper only as long as this keeps its value.
     pub is_assumed: bool,
+    /// Whether its result is the tail of a pair that is taken to be a list.
+    pub gives_list: bool,
 }
 
 #[derive(Default)]
@@ -41,6 +43,8 @@ pub(crate) struct Globals {
     pub any_procedure: Effects,
     /// Whether a later program has defined an assumed name again.
     pub has_broken_assumption: bool,
+    /// Whether any program so far could make a pair whose tail is not a list.
+    pub may_be_dotted: bool,
 }
 
 fn canonical(name: &str) -> &str {
@@ -58,6 +62,7 @@ impl Globals {
                 effects: None,
                 helper: None,
                 is_assumed: false,
+                gives_list: false,
             });
             self.slots.len() as u32 - 1
         })
@@ -94,6 +99,7 @@ impl Globals {
         let initial = builtins::lookup(name).or_else(|| self.library_value(name)).unwrap_or_default();
         let slot = self.slot(name);
         self.has_broken_assumption |= self.slots[slot as usize].is_assumed;
+        self.may_be_dotted |= self.slots[slot as usize].gives_list;
         self.slots[slot as usize].value.get_or_insert(initial);
     }
 

@@ -4,6 +4,7 @@ mod accumulators;
 pub(crate) mod bytecode;
 mod codegen;
 mod conditions;
+mod dotted;
 mod effects;
 mod folds;
 pub(crate) mod globals;
@@ -14,6 +15,7 @@ mod passing;
 mod plain;
 mod readers;
 mod routes;
+mod stacks;
 
 use std::rc::Rc;
 

@@ -247,6 +247,7 @@ impl<'e> Builder<'_, '_, 'e> {
                 self.arms(parts, tail, Self::observing);
             }
             Kind::Block(statements) => self.block(statements, tail),
+            Kind::Call(parts) if self.pushes.contains(&std::ptr::from_ref(expr)) => self.push_apart(expr, parts),
             Kind::Call(_) if self.open_helper(expr, true) => {}
             Kind::Call(parts) => self.call(expr, parts, tail),
             Kind::Eval(datum, scope) => self.eval(expr, datum, scope, true),

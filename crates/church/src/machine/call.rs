@@ -13,6 +13,14 @@ use crate::value::{Value, holds};
 /// How many calls pass between looks at the clock and the host.
 const CALLS_BETWEEN_POLLS: u64 = 1 << 13;
 
+fn shows_sign_of_zero(builtin: &Builtin, arguments: &[Value], result: &Value) -> bool {
+    let may_show = match builtin.name() {
+        "/" | "expt" => result.as_number().is_some_and(f64::is_infinite),
+        name => name == "atan2",
+    };
+    may_show && arguments.iter().any(|argument| argument.as_number() == Some(0.0))
+}
+
 impl Machine<'_> {
     /// Pushes the result of a call.
     #[inline]
@@ -168,6 +176,9 @@ impl Machine<'_> {
             None if sight == Sight::Acts && self.pretence.is_some() && builtin.name() != "error" => Value::Void,
             None => compute(self, arguments).map_err(|error| builtin.blame(error))?,
         };
+        if self.has_variables(self.level()) && shows_sign_of_zero(builtin, arguments, &value) {
+            return decline("a network does not tell 0 from -0");
+        }
         if is_marked
             && matches!(value, Value::Bool(false) | Value::Num(-1.0))
             && let Some(result) = self.missed_result(builtin, arguments)

@@ -1,7 +1,7 @@
 //! Matching a value against a pattern, or its items against the front of a sequence.
 
 use super::variables::as_plain;
-use crate::compile::bytecode::Tree;
+use crate::compile::bytecode::{Preterminal, Tree};
 use crate::value::{Level, Pair, Value, holds};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -12,7 +12,12 @@ pub(crate) enum Shape {
     Flat,
     /// The leaves of an atom or of a forest, which may follow a label.
     Tree(Tree),
-    Forest(Tree),
+    /// With how many more of its trees are read, if not all.
+    Forest(Tree, Option<u8>),
+    /// The children of a node that may be a preterminal.
+    Children(Tree),
+    /// A forest that must have a tree in it.
+    Branches(Tree, Option<u8>),
     /// The characters of anything, as `string-append` writes it.
     Text,
     /// Those of each item of a list.
@@ -76,13 +81,18 @@ pub(super) fn consume(
                     rest = &wanted.tail;
                 }
             }
-            (Value::Nil(_), Some(Shape::Tree(Tree { may_be_empty: false, .. }))) => return Match::No,
+            (Value::Nil(_), Some(Shape::Tree(Tree { may_be_empty: false, .. }) | Shape::Branches(..))) => {
+                return Match::No;
+            }
             (Value::Nil(_), Some(_)) => {}
             (Value::Pair(pair), Some(shape)) => {
-                pending.push((&pair.tail, Some(shape.of_tail())));
-                pending.extend((!shape.has_label()).then(|| (&pair.head, shape.of_head())));
+                pending.push((&pair.tail, Some(shape.after(&pair.head))));
+                pending.extend((!shape.skips_head()).then(|| (&pair.head, shape.of_head())));
             }
-            (_, Some(Shape::Nested(_) | Shape::Forest(_) | Shape::Texts)) => return Match::No,
+            (
+                _,
+                Some(Shape::Nested(_) | Shape::Forest(..) | Shape::Children(_) | Shape::Branches(..) | Shape::Texts),
+            ) => return Match::No,
             (item, _) => match rest.as_pair() {
                 Some(wanted) => match compare(&wanted.head, item) {
                     Match::Yes(_) => rest = &wanted.tail,
@@ -104,22 +114,48 @@ pub(super) fn pin(mut pattern: &Value, mut value: &Value, level: Level, pins: &m
     pins.extend(as_plain(value, level).filter(|_| pattern.holds() == 0).map(|source| (source, pattern.clone())));
 }
 
+fn one_fewer(count: Option<u8>) -> Option<u8> {
+    count.map(|count| count.saturating_sub(1))
+}
+
 impl Shape {
-    pub fn has_label(self) -> bool {
-        matches!(self, Shape::Tree(tree) if tree.is_labelled)
+    /// Whether the first item is a label, or a child that is not read.
+    pub fn skips_head(self) -> bool {
+        matches!(
+            self,
+            Shape::Tree(Tree { is_labelled: true, .. }) | Shape::Forest(_, Some(0)) | Shape::Branches(_, Some(0))
+        )
     }
 
     pub fn of_head(self) -> Option<Shape> {
         match self {
             Shape::Nested(depth) => depth.checked_sub(1).map(Shape::Nested),
             Shape::Flat => Some(Shape::Flat),
-            Shape::Tree(tree) | Shape::Forest(tree) => Some(Shape::Tree(tree)),
+            Shape::Tree(tree) | Shape::Forest(tree, _) | Shape::Children(tree) | Shape::Branches(tree, _) => {
+                Some(Shape::Tree(tree))
+            }
             Shape::Text | Shape::Texts => Some(Shape::Text),
         }
     }
 
+    /// As [`Self::of_tail`], where that depends on the first item. One that was not built is a list.
+    pub fn after(self, head: &Value) -> Shape {
+        let Shape::Children(tree) = self else { return self.of_tail() };
+        match (tree.preterminal, head.is_list_like() || matches!(head, Value::Void)) {
+            (Some(Preterminal::ByAtom), false) => Shape::Forest(tree, Some(0)),
+            (Some(Preterminal::ByLength), true) => Shape::Branches(tree, one_fewer(tree.most_children)),
+            _ => Shape::Forest(tree, one_fewer(tree.most_children)),
+        }
+    }
+
     pub fn of_tail(self) -> Shape {
-        if let Shape::Tree(tree) = self { Shape::Forest(tree) } else { self }
+        match self {
+            Shape::Tree(tree) if tree.preterminal.is_some() => Shape::Children(tree),
+            Shape::Tree(tree) if tree.is_labelled => Shape::Forest(tree, tree.most_children),
+            Shape::Tree(tree) => Shape::Forest(tree, one_fewer(tree.most_children)),
+            Shape::Forest(tree, left) | Shape::Branches(tree, left) => Shape::Forest(tree, one_fewer(left)),
+            _ => self,
+        }
     }
 }
 

@@ -28,6 +28,7 @@ impl Machine<'_> {
         match helper {
             Helper::Equality { .. } => true,
             _ if self.compiler.globals.has_broken_assumption => false,
+            Helper::Reader(Rule::Leaves(tree)) if tree.has_only_lists && self.compiler.globals.may_be_dotted => false,
             Helper::Map => want.splits(Rule::Mapped { index: 0, count: 1 }),
             // The two may differ on what is no tree, and so on a leaf that is a list, or on no leaves.
             Helper::Reader(rule) => want.splits(rule) && (!matches!(rule, Rule::Leaves(_)) || want.is_some_atoms()),
@@ -113,6 +114,13 @@ impl Machine<'_> {
                 let builtin = crate::builtins::named(if rule == Rule::Taken { "take" } else { "drop" });
                 let count = self.whole(state.peek(0)).map_err(|error| builtin.blame(error))?;
                 if rule == Rule::Taken { want.of_taken(count) } else { want.of_dropped(count) }
+            }
+            Rule::Tail if let Want::Items { shape: shape @ Shape::Children(_), extent, keep, .. } = want => {
+                let head = state.peek(0);
+                if head.as_pair().is_none() {
+                    self.reveal(head)?;
+                }
+                Some(Want::Items { rest: state.rest.clone(), shape: shape.after(head), extent: *extent, keep: *keep })
             }
             Rule::Mapped { index, count } => Some(self.want_of_mapped(state, index, count)?),
             Rule::Solve { operation, index, count } => {

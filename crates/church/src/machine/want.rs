@@ -151,9 +151,9 @@ impl Want {
         }
     }
 
-    /// Whether this is a want on a list that is not empty, and none of whose items is a list.
+    /// Whether this is a want on a list that is not empty, and none of whose items is or may be a list.
     pub fn is_some_atoms(&self) -> bool {
-        matches!(self, Want::Is { pattern: pattern @ Value::Pair(_), .. } if !pattern.items().any(Value::is_list_like))
+        self.only_value().is_some_and(|list| list.as_pair().is_some() && !list.items().any(Value::is_list_like))
     }
 
     /// Whether this is a want on a list of this length.
@@ -174,6 +174,9 @@ impl Want {
             (Rule::Front | Rule::Back, Want::AllTrue { .. }) => true,
             (Rule::Mapped { .. }, Want::AllTrue { keep }) => !keep,
             (Rule::Front | Rule::Back, _) => self.as_items().is_some_and(|(_, shape, _)| match shape {
+                // Where each child stands must be known.
+                Shape::Children(_) | Shape::Branches(..) | Shape::Forest(_, Some(_)) => false,
+                Shape::Tree(tree) if tree.most_children.is_some() => false,
                 Shape::Tree(tree) => tree.may_be_empty && !tree.is_labelled,
                 _ => true,
             }),
@@ -267,11 +270,11 @@ impl Want {
         };
         let overruns = extent == Extent::Overlap && rest.is_nil();
         Some(match (rule, shape) {
-            (Rule::Head, _) if shape.has_label() => Want::Any,
+            (Rule::Head, _) if shape.skips_head() => Want::Any,
             (Rule::Head, Shape::Nested(0)) if overruns => Want::Any,
             (Rule::Head, Shape::Nested(0)) => is(&rest.as_pair()?.head, keep),
             (Rule::Head, _) => items(rest, shape.of_head()?, extent.of_part()),
-            (Rule::Tail, _) if shape.has_label() => items(rest, shape.of_tail(), extent),
+            (Rule::Tail, _) if shape.skips_head() => items(rest, shape.of_tail(), extent),
             (Rule::Tail, Shape::Nested(0)) if overruns => items(rest, shape, extent),
             (Rule::Tail, Shape::Nested(0)) => items(&rest.as_pair()?.tail, shape, extent),
             (Rule::Front, _) => items(rest, shape.of_tail(), extent.of_part()),

@@ -340,7 +340,9 @@ impl Builder<'_, '_> {
             Want::Near(_) => (state.rest, 0),
             _ => (Value::Void, 0),
         };
-        if want.needs_value() {
+        // An atom that met its want is the same in every answer.
+        let is_leaf = want.only_atom() == Some(&value) && matches!(want, Want::Items { .. }) && !value.is_list_like();
+        if want.needs_value() && !is_leaf {
             value = self.plan.abridge(*procedure, value, self.m.level());
         }
         let Some(node) = self.add_answer((entry, value.clone(), rest.clone(), state.world.digest()), trail) else {

@@ -8,10 +8,12 @@ mod generated;
 mod generator;
 mod language;
 mod memory;
+mod order;
 mod quirks;
 mod sequences;
 mod styles;
 mod switches;
+mod yields;
 
 use std::io;
 use std::path::Path;

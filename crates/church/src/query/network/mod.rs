@@ -116,7 +116,7 @@ impl Builder<'_, '_> {
             self.m.context_mut().pins.get_or_insert_default();
             let stepped = self.step(&mut state, &mut before)?;
             for (source, value) in self.m.context_mut().pins.take().into_iter().flatten() {
-                self.variables.pin(source, &value);
+                self.variables.pin(source, &value)?;
             }
             match stepped {
                 Stepped::Event(Event::Failed) => return Ok(None),

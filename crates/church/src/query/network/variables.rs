@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::error::{Result, decline};
 use crate::machine::variables::{index_of, variable};
 use crate::value::{Level, Value, holds};
 
@@ -57,9 +58,14 @@ impl Variables {
         &self.functions[index_of(source)].1[at as usize]
     }
 
-    pub fn pin(&mut self, source: u32, wanted: &Value) {
+    pub fn pin(&mut self, source: u32, wanted: &Value) -> Result<()> {
         let (unknown, values) = &self.functions[index_of(source)];
+        // `all` pins its items to #t, and is an error on what is no truth value.
+        if matches!(wanted, Value::Bool(true)) && values.iter().any(|value| !matches!(value, Value::Bool(_))) {
+            return decline("what must be true may be no truth value");
+        }
         self.possible[*unknown as usize].iter_mut().zip(values).for_each(|(is, value)| *is &= value == wanted);
+        Ok(())
     }
 
     /// The assignment with each possible value of an unknown; or as it is, if it has one.

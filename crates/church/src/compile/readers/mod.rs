@@ -3,7 +3,9 @@
 //! The body is worked through for each kind of argument, with its calls of itself left as they are. By
 //! induction, it is the builtin whose own cases come out the same.
 
-use rustc_hash::FxHashMap;
+mod children;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bytecode::{Helper, Rule, Tree};
 use super::globals::Globals;
@@ -19,6 +21,8 @@ enum Case {
     Empty,
     List,
     Dotted,
+    /// A list of this length, which is not 0, and what its second item is.
+    Sized(u8, &'static Case),
 }
 
 /// A stretch of the result, where `f` is the procedure and `t` its argument.
@@ -38,6 +42,10 @@ enum Piece {
     OfEach,
     /// `(apply append (map f (rest t)))`
     OfEachLater,
+    /// `(f (list-ref t index))`
+    OfItem(u8),
+    /// `(list (second t))`
+    Second,
     Error,
 }
 
@@ -49,12 +57,40 @@ enum Name {
 
 /// The value of each name of a program that is defined only once.
 #[derive(Default)]
-pub(super) struct Definitions<'e>(FxHashMap<Name, Option<&'e Expr>>);
+pub(super) struct Definitions<'e> {
+    values: FxHashMap<Name, Option<&'e Expr>>,
+    /// The names that have an earlier meaning, and whose definitions have not been passed.
+    pending: FxHashSet<Name>,
+}
 
 impl<'e> Definitions<'e> {
-    pub fn add_all(&mut self, expr: &'e Expr) {
+    pub fn of(&self, name: &Expr) -> Option<&'e Expr> {
+        let name = match name.kind {
+            Kind::Local(var) => Name::Local(var),
+            Kind::Global(slot) => Name::Global(slot),
+            _ => return None,
+        };
+        self.values.get(&name)?.filter(|_| !self.pending.contains(&name))
+    }
+
+    pub fn new(program: &'e [Expr], globals: &Globals) -> Self {
+        let mut definitions = Definitions::default();
+        program.iter().for_each(|statement| definitions.add_all(statement));
+        let has_meaning = |name: &Name| matches!(*name, Name::Global(slot) if !matches!(globals.slots[slot as usize].value, None | Some(Value::Void)));
+        definitions.pending = definitions.values.keys().copied().filter(has_meaning).collect();
+        definitions
+    }
+
+    /// Notes that whatever follows this statement runs after it.
+    pub fn pass(&mut self, statement: &Expr) {
+        if let Kind::DefineGlobal(slot, _) = statement.kind {
+            self.pending.remove(&Name::Global(slot));
+        }
+    }
+
+    fn add_all(&mut self, expr: &'e Expr) {
         let mut add = |name, value| {
-            self.0.entry(name).and_modify(|known| *known = None).or_insert(Some(value));
+            self.values.entry(name).and_modify(|known| *known = None).or_insert(Some(value));
         };
         match &expr.kind {
             Kind::Define(var, value) => add(Name::Local(*var), &**value),
@@ -73,13 +109,15 @@ struct Proof<'p, 'e> {
     assumed: Vec<u32>,
     /// Whether results are joined by `flatten`, which also opens a leaf that is empty or dotted.
     flattens: bool,
+    /// Whether the procedure is known to be an error on an atom.
+    refuses_atoms: bool,
 }
 
-fn is_part(expr: &Expr, selector: &str, var: VarId) -> bool {
+pub(super) fn is_part(expr: &Expr, selector: &str, var: VarId) -> bool {
     matches!(expr.builtin_call(), Some((name, [list])) if name == selector && list.is_var(var))
 }
 
-fn reads_only_first(expr: &Expr, var: VarId) -> bool {
+pub(super) fn reads_only_first(expr: &Expr, var: VarId) -> bool {
     match expr.kind {
         _ if is_part(expr, "first", var) => true,
         Kind::Local(_) | Kind::Eval(..) => !expr.uses(var),
@@ -90,13 +128,8 @@ fn reads_only_first(expr: &Expr, var: VarId) -> bool {
 impl<'e> Proof<'_, 'e> {
     /// What a name stands for; any other expression stands for itself.
     fn resolve(&mut self, expr: &'e Expr) -> &'e Expr {
-        let name = match expr.kind {
-            Kind::Local(var) => Name::Local(var),
-            Kind::Global(slot) => Name::Global(slot),
-            _ => return expr,
-        };
-        let Some(&Some(value)) = self.definitions.0.get(&name) else { return expr };
-        self.assumed.extend(if let Name::Global(slot) = name { Some(slot) } else { None });
+        let Some(value) = self.definitions.of(expr) else { return expr };
+        self.assumed.extend(if let Kind::Global(slot) = expr.kind { Some(slot) } else { None });
         value
     }
 
@@ -113,9 +146,15 @@ impl<'e> Proof<'_, 'e> {
         let Kind::Call(parts) = &test.kind else { return None };
         if let (Kind::Lambda(lambda), [_, operand]) = (&self.resolve(&parts[0]).kind, &parts[..]) {
             let (&[param], false) = (&lambda.params[..], lambda.variadic) else { return None };
-            return self.truth(&lambda.body, param, case, depth.checked_sub(1).filter(|_| operand.is_var(var))?);
+            let case = self.case_of(operand, var, case)?;
+            return self.truth(&lambda.body, param, case, depth.checked_sub(1)?);
+        }
+        if let Some(truth) = self.test_of_length(test, var, case) {
+            return Some(Some(truth));
         }
         let constant = parts.get(2).map(|operand| &self.resolve(operand).kind);
+        let is_logic = matches!(test.builtin_call(), Some(("not" | "and" | "or", _)));
+        let case = if is_logic { case } else { self.case_of(parts.get(1)?, var, case)? };
         let only_of_atoms = (case != Case::Atom).then_some(false);
         let (name, operands) = self.call(test)?;
         Some(match (name, operands, constant) {
@@ -126,10 +165,9 @@ impl<'e> Proof<'_, 'e> {
                     operands.iter().map(|inner| self.truth(inner, var, case, depth)).collect::<Option<Vec<_>>>()?;
                 if all.contains(&Some(decisive)) { Some(decisive) } else { (!all.contains(&None)).then_some(!decisive) }
             }
-            _ if !operands.first()?.is_var(var) => return None,
             ("null?", [_], _) | ("equal?", [_, _], Some(Kind::Const(Value::Nil(_)))) => Some(case == Case::Empty),
-            ("pair?", [_], _) => Some(matches!(case, Case::List | Case::Dotted)),
-            ("list?", [_], _) => Some(matches!(case, Case::List | Case::Empty)),
+            ("pair?", [_], _) => Some(!matches!(case, Case::Atom | Case::Empty)),
+            ("list?", [_], _) => Some(!matches!(case, Case::Atom | Case::Dotted)),
             ("symbol?" | "number?", [_], _) => only_of_atoms,
             ("equal?" | "eq?", [_, _], Some(Kind::Const(atom))) if !atom.is_list_like() => only_of_atoms,
             ("member", [_, _], Some(Kind::Const(list))) if !list.items().any(Value::is_list_like) => only_of_atoms,
@@ -138,16 +176,21 @@ impl<'e> Proof<'_, 'e> {
     }
 
     fn pieces(&mut self, expr: &'e Expr, case: Case) -> Option<Vec<Piece>> {
-        let (var, is_pair) = (self.lambda.params[0], matches!(case, Case::List | Case::Dotted));
+        let (var, is_pair) = (self.lambda.params[0], !matches!(case, Case::Atom | Case::Empty));
         let of_pair = |piece| Some(vec![if is_pair { piece } else { Piece::Error }]);
-        let each = |f: &Expr, list: &Expr| match case {
-            _ if !self.lambda.is_named_by(f) => None,
+        let each = |this: &mut Self, f: &Expr, list: &'e Expr| match case {
+            _ if !this.lambda.is_named_by(f) => None,
+            Case::Sized(..) => this.of_children(list, case),
             Case::Empty if list.is_var(var) => Some(Vec::new()),
             Case::List if list.is_var(var) => Some(vec![Piece::OfEach]),
             Case::List if is_part(list, "rest", var) => Some(vec![Piece::OfEachLater]),
+            Case::Atom | Case::Empty if !list.is_var(var) => this.of_children(list, case),
             _ => (list.is_var(var) || is_part(list, "rest", var)).then(|| vec![Piece::Error]),
         };
         let is_append = |f: &Expr| f.as_builtin().is_some_and(|f| f.name() == "append");
+        if let Some(piece) = self.second_alone(expr, case) {
+            return Some(vec![piece]);
+        }
         let found = match (&expr.kind, self.call(expr)) {
             (Kind::Const(Value::Nil(_)), _) | (_, Some(("list", []))) => Vec::new(),
             _ if expr.is_var(var) && case == Case::Empty => Vec::new(),
@@ -166,17 +209,20 @@ impl<'e> Proof<'_, 'e> {
                 let piece = [("first", Piece::OfFirst), ("rest", Piece::OfRest)]
                     .into_iter()
                     .find(|(name, _)| is_part(part, name, var));
-                of_pair(piece?.1)?
+                match self.of_child(part, case) {
+                    Some(child) => vec![child],
+                    None => of_pair(piece?.1)?,
+                }
             }
             (_, Some(("list", [item]))) if item.is_var(var) => vec![Piece::Leaf],
             _ if is_part(expr, "first", var) => of_pair(Piece::Head)?,
-            (_, Some(("flat-map", [f, list]))) => each(f, list)?,
+            (_, Some(("flat-map", [f, list]))) => each(self, f, list)?,
             (_, Some((name @ ("apply" | "flatten"), [front @ .., lists])))
                 if name == "flatten" || front.iter().all(is_append) =>
             {
                 self.flattens |= name == "flatten";
                 let ("map", [f, list]) = self.call(lists)? else { return None };
-                each(f, list)?
+                each(self, f, list)?
             }
             (_, Some(("append", lists))) => {
                 lists.iter().map(|list| self.pieces(list, case)).collect::<Option<Vec<_>>>()?.concat()
@@ -195,7 +241,8 @@ impl<'e> Proof<'_, 'e> {
             [Case::Atom, Case::Empty, Case::List, Case::Dotted].map(|case| self.pieces(&self.lambda.body, case));
         let (empty, dotted) = (empty?, dotted?);
         let may_be_empty = empty.is_empty() || (self.flattens && empty == [Leaf]);
-        let leaves = |is_labelled| Some(Helper::Reader(Rule::Leaves(Tree { is_labelled, may_be_empty })));
+        let leaves =
+            |is_labelled| Some(Helper::Reader(Rule::Leaves(Tree { is_labelled, may_be_empty, ..Tree::LABELLED })));
         match (&atom?[..], &empty[..], &list?[..], &dotted[..]) {
             (.., [Leaf]) if self.flattens => None,
             ([Error], [], [Head, OfRest], _) => Some(Helper::Reader(Rule::Concatenated)),
@@ -220,8 +267,8 @@ pub(super) fn identify<'e>(lambda: &'e Lambda, definitions: &Definitions<'e>, gl
     {
         return Rule::of_reader(name).map(Helper::Reader);
     }
-    let mut proof = Proof { lambda, definitions, globals, assumed: Vec::new(), flattens: false };
-    let (helper, assumed) = (proof.conclusion()?, proof.assumed);
-    assumed.into_iter().for_each(|slot| globals.slots[slot as usize].is_assumed = true);
+    let mut proof = Proof { lambda, definitions, globals, assumed: Vec::new(), flattens: false, refuses_atoms: false };
+    let helper = proof.conclusion().or_else(|| proof.conclusion_by_lengths())?;
+    proof.assumed.into_iter().for_each(|slot| globals.slots[slot as usize].is_assumed = true);
     Some(helper)
 }
