@@ -12,6 +12,10 @@ const YIELDS: &[&str] = &[
     "(if (pair? t) (append (y (first t)) (y (second t))) (list t))",
     "(if (pair? t) (append (y (third t)) (y (second t))) (list t))",
     "(if (pair? t) (y (second t)) (list t))",
+    "(if (pair? t) (let* ((later (rest t)) (l (first later)) (r (second later))) (append (y l) (y r))) (list t))",
+    "(if (pair? t) (let ((l (third t)) (r (second t))) (append (y l) (y r))) (list t))",
+    "(if (pair? t) (let ((t (rest t))) (flat-map y (rest t))) (list t))",
+    "(let ((l (second t))) (if (symbol? l) (list l) (let ((r (third t))) (append (y l) (y r)))))",
     "(if (pair? t) (flat-map y (rest (rest t))) (list t))",
     "(cond ((not (pair? t)) (list t)) ((= (length t) 2) (y (second t))) (else (append (y (second t)) (y (third t)))))",
     "(cond ((null? t) '()) ((symbol? t) (list t)) ((null? (rest t)) '()) ((< (length t) 3) (y (second t)))

@@ -35,7 +35,12 @@ fn small_number(expr: &Expr) -> Option<u8> {
 impl<'e> Proof<'_, 'e> {
     /// Which part of `var` this is. The program's own names for selectors are opened.
     fn place(&mut self, expr: &'e Expr, var: VarId, depth: usize) -> Option<Place> {
-        let Kind::Call(parts) = &expr.kind else { return expr.is_var(var).then_some(Place::After(0)) };
+        let parts = match &expr.kind {
+            _ if expr.is_var(var) => return Some(Place::After(0)),
+            Kind::Local(_) => return self.place(self.definitions.of(expr)?, var, depth.checked_sub(1)?),
+            Kind::Call(parts) => parts,
+            _ => return None,
+        };
         let Place::After(skipped) = self.place(parts.get(1)?, var, depth)? else { return None };
         let selector = self.resolve(&parts[0]);
         let inner = match (&selector.kind, selector.as_builtin().map(|builtin| builtin.name()), &parts[2..]) {
@@ -102,6 +107,19 @@ impl<'e> Proof<'_, 'e> {
     /// As [`Self::place`], in the procedure's argument, unless that is a list of no known length.
     fn known_place(&mut self, expr: &'e Expr, case: Case) -> Option<Place> {
         self.place(expr, self.lambda.params[0], DEEPEST_TEST).filter(|_| !matches!(case, Case::List | Case::Dotted))
+    }
+
+    /// The last of some statements, if those before it only give names to parts of the argument.
+    pub(super) fn past_names(&mut self, statements: &'e [Expr], case: Case) -> Option<&'e Expr> {
+        let (last, before) = statements.split_last()?;
+        for (index, statement) in before.iter().enumerate() {
+            let Kind::Define(name, value) = &statement.kind else { return None };
+            if *name == self.lambda.params[0] || before[..=index].iter().any(|earlier| earlier.uses(*name)) {
+                return None;
+            }
+            self.known_place(value, case)?;
+        }
+        Some(last)
     }
 
     /// The procedure's result for one item of its argument.

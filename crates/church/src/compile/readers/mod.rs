@@ -188,6 +188,10 @@ impl<'e> Proof<'_, 'e> {
             _ => (list.is_var(var) || is_part(list, "rest", var)).then(|| vec![Piece::Error]),
         };
         let is_append = |f: &Expr| f.as_builtin().is_some_and(|f| f.name() == "append");
+        if let Kind::Block(statements) = &expr.kind {
+            let last = self.past_names(statements, case)?;
+            return self.pieces(last, case);
+        }
         if let Some(piece) = self.second_alone(expr, case) {
             return Some(vec![piece]);
         }
