@@ -60,6 +60,8 @@ pub(super) struct Trace {
     moves: (u64, u64),
     /// By the address of a discrete choice.
     records: FxHashMap<u64, Record>,
+    /// The steps in which a continuous choice led to a branch with other continuous choices. No leap makes those.
+    thresholds: Tally,
     switches: Vec<Switch>,
     /// The switches whose outcomes are each within a leap's reach, or ruled out.
     crossable: Vec<u64>,
@@ -98,6 +100,7 @@ impl Trace {
             scored,
             moves: (0, 0),
             records,
+            thresholds: Tally::default(),
             switches,
             crossable,
             held: None,
@@ -178,6 +181,7 @@ impl Trace {
         let (mut log_ratio, mut later) = (proposal.log_ratio, Finder::new(&old[site + 1..]));
         let is_discrete_change = !is_continuous(&old[site]) && proposal.point != old[site].point;
         let mut is_switch = is_discrete_change && m.context().guesses;
+        let mut passes_threshold = false;
         let proposed = execute(m, query, from, self.spacing, |position, draw| {
             if position <= site {
                 // Only state outside the query can make the same choices lead somewhere else.
@@ -193,6 +197,7 @@ impl Trace {
             is_switch |= is_discrete_change
                 && draw.law.family.is_continuous()
                 && found.is_none_or(|old| !old.draw.law.is_same(&draw.law));
+            passes_threshold |= is_continuous(&old[site]) && draw.law.family.is_continuous() && found.is_none();
             let kept = found.and_then(|old| {
                 let is_same = old.draw.law.is_same(&draw.law) && old.draw.allowed == draw.allowed;
                 match refresh {
@@ -218,6 +223,7 @@ impl Trace {
             let record = self.records.entry(address).or_default();
             (record.tally.tries, record.branches) = (record.tally.tries + 1, record.branches || is_switch);
         }
+        self.thresholds.tries += u64::from(passes_threshold);
         let threshold = -draw::exponential(rng);
         let proposed = match proposed.map_err(|signal| *signal) {
             // A long drift reaches values that the prior never would. An error there is not the program's.
@@ -238,6 +244,7 @@ impl Trace {
         if is_discrete_change && let Some(record) = self.records.get_mut(&address) {
             record.tally.accepted += 1;
         }
+        self.thresholds.accepted += u64::from(passes_threshold);
         self.continuous.truncate(continuous_before);
         self.continuous
             .extend((first..).zip(&proposed.choices).filter(|(_, choice)| is_continuous(choice)).map(|(at, _)| at));
@@ -277,6 +284,6 @@ impl Chain for Trace {
         if steps >= 1_000 && moves * 500 < steps && self.current.choices.len() > 1 {
             return Some(HARDLY_MOVED);
         }
-        tally.is_stuck().then_some(HARDLY_SWITCHED)
+        (tally.is_stuck() || self.thresholds.is_stuck()).then_some(HARDLY_SWITCHED)
     }
 }
