@@ -187,30 +187,47 @@ pub fn dirichlet(alpha: &[f64], out: &mut [f64], rng: &mut Rng) {
     }
 }
 
-/// Standard normal, given that it lies between `lo` and `hi`; NaN unless `lo < hi`.
-pub fn normal_between(lo: f64, hi: f64, rng: &mut Rng) -> f64 {
-    if lo >= hi || lo.is_nan() || hi.is_nan() {
-        return f64::NAN;
-    } else if hi < -lo {
-        return -normal_between(-hi, -lo, rng);
+/// Normal, given that it lies between `lo` and `hi`, which must be in that order.
+///
+/// By rejection from whichever of a uniform, the normal or an exponential fits (Robert, 1995).
+pub(crate) fn normal_between(mean: f64, precision: f64, (lo, hi): (f64, f64), rng: &mut Rng) -> f64 {
+    let root = precision.sqrt();
+    let (below, above, width) = ((lo - mean) * root, (hi - mean) * root, (hi - lo) * root);
+    // Measured from a far mean, the draw would lose its digits.
+    if below >= 0.0 {
+        return lo + normal_beyond(below, width, rng) / root;
+    } else if above <= 0.0 {
+        return hi - normal_beyond(-above, width, rng) / root;
     }
-    // Rejection from whichever of a uniform, the normal or an exponential fits (Robert, 1995).
-    let nearest = lo.max(0.0);
-    let is_narrow = (hi - nearest) * (0.5 * hi + 0.5 * nearest) < 1.0;
+    let is_narrow = above.max(-below).powi(2) < 2.0;
     loop {
-        let (z, accepted) = if is_narrow {
-            let z = lo + (hi - lo) * uniform(rng);
-            (z, exponential(rng) > (z - nearest) * (0.5 * z + 0.5 * nearest))
-        } else if lo < 0.5 {
-            let z = normal(rng);
-            (if lo < 0.0 { z } else { z.abs() }, true)
+        let z = if is_narrow { below + width * uniform(rng) } else { normal(rng) };
+        let accepted = if is_narrow { exponential(rng) > 0.5 * z * z } else { (below..=above).contains(&z) };
+        if accepted {
+            return mean + z / root;
+        }
+    }
+}
+
+/// How far a standard normal passes `limit`, which is not negative, given that it does so by at most `width`.
+fn normal_beyond(limit: f64, width: f64, rng: &mut Rng) -> f64 {
+    if !limit.is_finite() {
+        return 0.0;
+    }
+    let is_narrow = width * (limit + 0.5 * width) < 1.0;
+    loop {
+        let (step, accepted) = if is_narrow {
+            let step = width * uniform(rng);
+            (step, exponential(rng) > step * (limit + 0.5 * step))
+        } else if limit < 0.5 {
+            (normal(rng).abs() - limit, true)
         } else {
-            let excess = 2.0 / (lo + (lo * lo + 4.0).sqrt());
-            let step = exponential(rng) / (lo + excess);
-            (lo + step, exponential(rng) > 0.5 * (step - excess).powi(2))
+            let excess = 2.0 / (limit + (limit * limit + 4.0).sqrt());
+            let step = exponential(rng) / (limit + excess);
+            (step, exponential(rng) > 0.5 * (step - excess).powi(2))
         };
-        if accepted && (lo..=hi).contains(&z) {
-            return z;
+        if accepted && (0.0..=width).contains(&step) {
+            return step;
         }
     }
 }

@@ -121,10 +121,7 @@ impl Family {
             let x = match (self, params) {
                 (Self::Flat, _) if (hi - lo).is_finite() => lo + (hi - lo) * draw::uniform(rng),
                 (Self::Flat, _) => f64::NAN,
-                (Self::Normal, &[mean, precision]) if (hi - lo) * precision.sqrt() > 1e-9 => {
-                    let root = precision.sqrt();
-                    mean + draw::normal_between((lo - mean) * root, (hi - mean) * root, rng) / root
-                }
+                (Self::Normal, &[mean, precision]) => draw::normal_between(mean, precision, (lo, hi), rng),
                 // A few plain draws cost less than one inversion, and either way the law is right.
                 _ => (0..4)
                     .map(|_| law.draw(rng))

@@ -53,6 +53,16 @@ fn truncated_draws_follow_the_cdf_in_both_far_tails() {
 }
 
 #[test]
+fn a_normal_cut_far_from_its_mean_is_exponential() {
+    let (mut faults, mut rng) = (Faults::default(), rng(3, 0));
+    for (side, width) in [(1.0, f64::INFINITY), (-1.0, f64::INFINITY), (1.0, 0.5), (-1.0, 3.0)] {
+        let (lo, hi) = if side > 0.0 { (0.0, width) } else { (-width, 0.0) };
+        let draws = (0..20_000).map(|_| side * Family::Normal.draw_between(lo, hi, &[-side * 1e30, 1e-30], &mut rng));
+        check_cdf(&mut faults, draws.collect(), |x| (-x).exp_m1() / (-width).exp_m1(), (side, width));
+    }
+}
+
+#[test]
 fn tiny_shapes_do_not_underflow() {
     let (mut faults, mut rng) = (Faults::default(), rng(3, 0));
     let draws = (0..20_000).map(|_| draw::ln_gamma_variate(0.001, &mut rng)).collect();
