@@ -94,17 +94,30 @@ impl NormalBlock {
         -0.5 * (total + product.ln())
     }
 
-    /// Draws from the prepared distribution. False, with the state unchanged, if the draw is out of range.
-    pub(crate) fn draw(&mut self, state: &mut [f64], rng: &mut Rng) -> bool {
+    /// Turns values that are independent and standard normal into ones from the prepared distribution.
+    fn correlate(&mut self) {
         let (pattern, values) = (&self.form.pattern, &mut self.values[..]);
         let (matrix, solved) = self.factor.split_at(pattern.cell_count());
-        values.fill_with(|| draw::normal(rng));
         for ((value, variance), solved) in values.iter_mut().zip(matrix).zip(solved) {
             *value = variance * solved + variance.sqrt() * *value;
         }
         for j in (0..values.len()).rev() {
             values[j] = pattern.entries(matrix, j).fold(values[j], |sum, (i, l)| sum - l * values[i]);
         }
+    }
+
+    /// The mean is that of the prepared distribution, with no regard to ranges.
+    pub(crate) fn move_to_mean(&mut self, state: &mut [f64]) {
+        self.values.fill(0.0);
+        self.correlate();
+        self.write(state);
+    }
+
+    /// Draws from the prepared distribution. False, with the state unchanged, if the draw is out of range.
+    pub(crate) fn draw(&mut self, state: &mut [f64], rng: &mut Rng) -> bool {
+        self.values.fill_with(|| draw::normal(rng));
+        self.correlate();
+        let values = &self.values;
         let is_inside = values.iter().zip(&self.ranges).all(|(&x, &(lower, upper))| lower < x && x < upper);
         let is_valid = is_inside && values.iter().all(|value| value.is_finite());
         if is_valid {

@@ -17,6 +17,8 @@ use crate::{Chart, Gaussian, Kernel, Priced, Statistics, decode, encode};
 const LONG_TAIL: (f64, f64) = (8.0, 7.0);
 /// A sweep tries every indicator if they are no more than the first, or take no more operations than the second.
 const MOST_FLIPS: (usize, f64) = (12, 2e6);
+/// Past this, the block's log density would leave too few digits in a difference.
+const LARGEST_TERM: f64 = 1e8;
 
 /// Unknowns with two values.
 #[derive(Clone)]
@@ -79,14 +81,23 @@ impl Marginal {
         self.ids.len() - self.flips.len()
     }
 
-    fn log_density_of_trial(&mut self) -> f64 {
+    /// `state` is the one last started at.
+    fn log_density_of_trial(&mut self, state: &[f64]) -> f64 {
         let (block, outputs) = (&mut self.gaussian.block, self.program.evaluate(&self.trial));
-        match outputs.split_last() {
-            Some((joint, coefficients)) if joint.is_finite() && block.prepare(coefficients) => {
-                joint - block.log_density()
-            }
-            _ => f64::NAN,
+        let Some((joint, _)) = outputs.split_last().filter(|outputs| block.prepare(outputs.1)) else { return f64::NAN };
+        let conditional = block.log_density();
+        if conditional.abs() < LARGEST_TERM {
+            return joint - conditional;
         }
+        // The block's values are far out under this trial. At its mean neither term is large.
+        let mut centred = state.to_vec();
+        block.move_to_mean(&mut centred);
+        self.program.load(&centred);
+        let log_density =
+            self.program.evaluate(&self.trial).last().map_or(f64::NAN, |joint| joint - block.log_density());
+        self.program.load(state);
+        block.read(state);
+        log_density
     }
 
     /// Writes a proposal into `trial`. Returns the log Hastings ratio of one that ignores the current point.
@@ -124,11 +135,11 @@ impl Marginal {
     fn long_tails(&mut self, state: &[f64], moments: &[(f64, f64)]) -> Vec<bool> {
         self.start_at(state);
         self.trial.iter_mut().zip(moments).for_each(|(value, moment)| *value = moment.0);
-        let least = self.log_density_of_trial() - LONG_TAIL.1;
+        let least = self.log_density_of_trial(state) - LONG_TAIL.1;
         let is_long = |(i, &(mean, sd)): (usize, &(f64, f64))| {
             let is_long = [-LONG_TAIL.0, LONG_TAIL.0].into_iter().any(|distance| {
                 self.trial[i] = mean + distance * sd;
-                self.log_density_of_trial() > least
+                self.log_density_of_trial(state) > least
             });
             self.trial[i] = mean;
             is_long
@@ -150,7 +161,7 @@ impl Marginal {
     /// False, with the model's unknowns unchanged, if there is no factor or the block's draw is out of range.
     fn move_jointly(&mut self, state: &mut [f64], rng: &mut Rng) -> bool {
         self.start_at(state);
-        let (mut current, mut has_moved) = (self.log_density_of_trial(), false);
+        let (mut current, mut has_moved) = (self.log_density_of_trial(state), false);
         if !current.is_finite() {
             return false;
         }
@@ -165,7 +176,7 @@ impl Marginal {
                 false => Move::Shift,
             };
             let ratio = self.propose(kind, rng);
-            let proposed = self.log_density_of_trial();
+            let proposed = self.log_density_of_trial(state);
             let is_accepted =
                 proposed.is_finite() && current - proposed - ratio.unwrap_or(0.0) < draw::exponential(rng);
             if ratio.is_some() {

@@ -10,6 +10,9 @@ use crate::planner::{Block, Factor, Planner, Role};
 
 pub const RULE: Rule = Rule { name: "spike-slab", summary: "moves an indicator together with its coefficient" };
 
+/// Indicators that a constraint ties together are left to `eliminate`, which can move them jointly, up to this many.
+const MOST_TIED: usize = 16;
+
 /// Takes the switches from the open unknowns. `gibbs::apply` must then be given them.
 pub fn reserve(planner: &mut Planner) -> Vec<Block> {
     let has_two_values = |&id: &UnknownId| {
@@ -23,8 +26,23 @@ pub fn reserve(planner: &mut Planner) -> Vec<Block> {
     }
     let normal = gibbs::normal_unknowns(planner);
     blocks.retain(|block| block.unknowns.len() <= normal.len() && is_switch(planner, block.unknowns[0], &normal));
+    blocks.retain(|block| !is_tied(planner, &block.unknowns, &normal));
     blocks.iter().flat_map(|block| &block.unknowns).for_each(|&id| planner.roles[id as usize] = Role::Sampled);
     blocks
+}
+
+/// Whether some datum reads several discrete unknowns and no coefficient, as "exactly one is on" does. No single flip
+/// may then be possible.
+fn is_tied(planner: &mut Planner, indicators: &[UnknownId], normal: &[UnknownId]) -> bool {
+    let (marks, coefficients) = (planner.marks(indicators), planner.marks(normal));
+    let mut constraints = planner.factors_of(&marks);
+    constraints
+        .retain(|&factor| planner.network.site(factor.site()).observed && !planner.touches(factor, &coefficients));
+    let network = &planner.network;
+    constraints.iter().any(|factor| {
+        let read = network.graph.unknowns_of(&Vec::from_iter(factor.terms(network)));
+        (2..=MOST_TIED).contains(&read.iter().filter(|&&id| network.unknowns()[id as usize].discrete).count())
+    })
 }
 
 fn is_switch(planner: &mut Planner, id: UnknownId, normal: &[UnknownId]) -> bool {

@@ -142,6 +142,42 @@ fn a_weak_spread_has_its_exact_posterior_and_mixes() {
 }
 
 #[test]
+fn a_vanishing_spread_makes_no_false_mode() {
+    let model = "model {
+      s ~ dexp(1)  r ~ dexp(1)
+      for (j in 1:3) { a[j] ~ dnorm(0, 1 / s^2)  b[j] ~ dnorm(0, 1 / r^2) }
+      for (j in 1:3) { for (k in 1:3) { y[j, k] ~ dnorm(a[j] + b[k], 1) } }
+    }";
+    let data = "y <- matrix(c(0.3, -0.9, 0.5, 1.1, -0.2, -0.6, -0.8, 0.4, 0.2), 3)";
+    let marginal = fit(model, data, "s,r", &[], 60_000);
+    marginal.assert_agrees(&fit(model, data, "s,r", &["gaussian"], 10_000));
+    // A wild draw widens its own tolerance. The prior puts e^-30 of its mass beyond this.
+    assert!(marginal.draws.iter().flatten().flatten().all(|&spread| spread < 30.0));
+}
+
+#[test]
+fn a_vague_slab_has_its_exact_posterior_probability() {
+    let model = "model { on ~ dbern(0.5)  t ~ dgamma(0.05, 0.05)  b ~ dnorm(0, t)  y ~ dnorm(on * b, 1) }";
+    // The evidence for the slab, by quadrature over u = log(t).
+    let height = |u: f64| (0.05 * u - 0.05 * u.exp()).exp();
+    let fits = |u: f64| (-2.0 / (1.0 + (-u).exp())).exp() / (1.0 + (-u).exp()).sqrt();
+    let grid = || (-5000..100).map(|step| f64::from(step) / 10.0);
+    let evidence = grid().map(|u| height(u) * fits(u)).sum::<f64>() / grid().map(height).sum::<f64>();
+    fit(model, "y <- 2", "on", &[], 40_000).assert_mean("on", evidence / (evidence + (-2f64).exp()));
+}
+
+#[test]
+fn indicators_of_which_exactly_one_is_on_still_move() {
+    let model = "model {
+      for (j in 1:3) { on[j] ~ dbern(0.5)  b[j] ~ dnorm(0, 1)  y[j] ~ dnorm(on[j] * b[j], 1) }
+      one ~ dbern(equals(sum(on[]), 1))
+    }";
+    let weights = [0.0, 1.0, 4.0].map(|square: f64| (square / 4.0).exp());
+    fit(model, "y <- c(0, 1, 2); one <- 1", "on", &[], 4000)
+        .assert_mean("on[3]", weights[2] / weights.iter().sum::<f64>());
+}
+
+#[test]
 fn an_autoregression_mixes_with_its_states_integrated_out() {
     let model = "model {
       rho ~ dunif(-1, 1)
