@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use polya_graph::{Origin, Term, UnknownId};
+use polya_math::dense::{add_scaled, dot};
 use polya_numeric::Target;
 
 use super::Finding;
@@ -19,6 +20,10 @@ const MOST_COST: f64 = 5e9;
 const STEP: f64 = 1e-4;
 /// One standard error from the mode, the log density should have fallen by about a half.
 const USUAL_FALL: Range<f64> = 0.01..1e3;
+/// A direction may be a ridge if a standard error moves a log or a logit by more than this.
+const WIDE: f64 = 2.0;
+/// The most such directions that are followed, the widest first; how far, in a log or a logit; and in how many steps.
+const RIDGE_SEARCH: (usize, f64, usize) = (8, 0.3, 30);
 
 /// Fills in the standard errors of those `terms` that have one.
 pub fn errors(
@@ -62,16 +67,20 @@ fn doubt(climber: &mut Climber, position: &[f64], free: &[usize], directions: &[
     let is_transformed: Vec<bool> = free.iter().map(|&at| climber.is_transformed(at)).collect();
     let (mut around, mut gradient) = (Around::new(&mut climber.objective, position, free), vec![0.0; free.len()]);
     let top = around.at(&vec![0.0; free.len()], &mut gradient);
+    if let Some(at) = ridge(&mut around, top, directions, &is_transformed) {
+        return Some((at, Finding::Flat));
+    }
     directions.chunks(free.len().max(1)).enumerate().find_map(|(at, direction)| {
-        let mut falls = |length: f64| {
+        let mut falls = |length: f64, direction: &[f64]| {
             [length, -length].map(|length| {
                 top - around.at(&direction.iter().map(|change| length * change).collect::<Vec<_>>(), &mut gradient)
             })
         };
         let is_level = |fall: f64| fall < USUAL_FALL.start;
-        let finding: Doubt = match falls(1.0) {
+        let alone: Vec<f64> = (0..free.len()).map(|other| if other == at { direction[at] } else { 0.0 }).collect();
+        let finding: Doubt = match falls(1.0, direction) {
             // At a corner the curvature is huge, and the errors far too small.
-            [a, b] if is_level(a) && is_level(b) && !falls(1e4).into_iter().any(is_level) => Finding::Corner,
+            [a, b] if is_level(a) && is_level(b) && !falls(1e4, &alone).into_iter().any(is_level) => Finding::Corner,
             [a, b] if is_level(a) && is_level(b) => Finding::Flat,
             // A plateau, as under separation. But a log or a logit levels off however well its unknown is pinned.
             [a, b] if (is_level(a) || is_level(b)) && !is_transformed[at] => Finding::Flat,
@@ -81,6 +90,34 @@ fn doubt(climber: &mut Climber, position: &[f64], free: &[usize], directions: &[
         };
         Some((at, finding))
     })
+}
+
+/// A coordinate that moves along a ridge. Logs and logits bend a ridge, so it is followed by climbing back to it.
+fn ridge(around: &mut Around, top: f64, directions: &[f64], is_transformed: &[bool]) -> Option<usize> {
+    let reach = |direction: &[f64]| {
+        direction.iter().zip(is_transformed).filter(|pair| *pair.1).fold(0.0, |most, pair| pair.0.abs().max(most))
+    };
+    let directions: Vec<(f64, &[f64])> =
+        directions.chunks(is_transformed.len().max(1)).map(|direction| (reach(direction), direction)).collect();
+    let mut wide: Vec<usize> = (0..directions.len()).filter(|&at| directions[at].0 > WIDE).collect();
+    wide.sort_by(|&a, &b| directions[b].0.total_cmp(&directions[a].0));
+    let mut gradient = vec![0.0; is_transformed.len()];
+    let mut stays_level = |(reach, direction): (f64, &[f64]), side: f64| {
+        let length = side * RIDGE_SEARCH.1 / reach;
+        let mut change: Vec<f64> = direction.iter().map(|change| length * change).collect();
+        // The curvature foretells a fall of length^2 / 2.
+        let level = top - 0.05 * length * length - 1e-13 * top.abs();
+        (0..RIDGE_SEARCH.2).any(|_| {
+            let height = around.at(&change, &mut gradient);
+            for (_, across) in directions.iter().filter(|other| other.0 < (reach / 4.0).clamp(WIDE, 5.0 * WIDE)) {
+                add_scaled(&mut change, dot(across, &gradient), across);
+            }
+            height > level
+        })
+    };
+    wide.into_iter()
+        .take(RIDGE_SEARCH.0)
+        .find(|&at| [1.0, -1.0].into_iter().any(|side| stays_level(directions[at], side)))
 }
 
 /// The constrained coordinates that are far out, and could go further at no cost.

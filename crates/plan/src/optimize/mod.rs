@@ -62,6 +62,8 @@ pub enum Finding {
     Flat(Origin),
     /// The density has a corner at the mode, in a direction that moves this site.
     Corner(Origin),
+    /// Missing elements of this site's data were maximised over, which understates their spread.
+    Imputed(Origin),
     /// This many starts ended at lower modes.
     LowerModes(usize),
     /// Some start passed this mode's density without converging.
@@ -119,6 +121,8 @@ pub fn optimize(
         findings.push(Finding::LocalSearch);
     }
     findings.extend((!planner.fields.pseudo.is_empty()).then_some(Finding::PseudoLikelihood));
+    let mut sites = continuous.iter().map(|&id| planner.network.site_of(id));
+    findings.extend(sites.find(|site| site.observed).map(|site| Finding::Imputed(site.origin)));
     let mut errors = vec![f64::NAN; terms.len()];
     if summit.stop == Stop::Converged && discrete.is_empty() && planner.fields.pseudo.is_empty() {
         findings.extend(curvature::errors(&mut climber, &planner, &summit, terms, &mut errors));

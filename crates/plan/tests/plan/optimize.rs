@@ -163,6 +163,34 @@ fn curvature_that_does_not_describe_the_density_gives_no_errors() {
 }
 
 #[test]
+fn ridges_and_plateaus_are_found_under_bounded_priors() {
+    let models = [
+        "y[1] ~ dbin(a * b, 20)  a ~ dunif(0, 1)  b ~ dunif(0, 1)",
+        "y[1] ~ dnorm(a + b, 1)  a ~ dunif(-10, 10)  b ~ dunif(-10, 10)",
+        "y[1] ~ dpois(a * b)  a ~ dunif(0, 100)  b ~ dunif(0, 1)",
+        "for (i in 1:2) { y[i] ~ dnorm(0, 1 / (a^2 + b^2)) }  a ~ dunif(0, 10)  b ~ dunif(0, 10)",
+        "for (i in 1:2) { y[i] ~ dbin(ilogit(a + b * (i - 1)), 8) }  a ~ dunif(-100, 100)  b ~ dunif(-100, 100)",
+        "for (i in 1:2) { y[i] ~ dbin(ilogit(a + b * (i - 1)), 8) }  a ~ dflat()  b ~ dflat()",
+    ];
+    for (model, seed) in models.into_iter().flat_map(|model| (1..6).map(move |seed| (model, seed))) {
+        let search = Search { seed, ..Search::default() };
+        let Optimum { findings, .. } = searched(&format!("model {{ {model} }}"), "y <- c(6, 8)", "b", &search).unwrap();
+        let is_told = |it: &Finding| matches!(it, Finding::Flat(_) | Finding::Boundary(_));
+        assert!(findings.iter().any(is_told), "{model}, seed {seed}: {findings:?}");
+    }
+    let weak = found("model { r ~ dgamma(1.01, 1)  y ~ dpois(r) }", "y <- 0", "r");
+    assert_eq!(weak.findings, []);
+    assert_close(&weak.errors, &[0.05]);
+}
+
+#[test]
+fn maximising_over_missing_data_is_reported() {
+    let model = "model { m[1] ~ dflat()  m[2] ~ dflat()  for (i in 1:2) { y[i, 1:2] ~ dmnorm(m, P) } }";
+    let optimum = found(model, "y <- matrix(c(1, 2, NA, 3), 2); P <- matrix(c(2, 1, 1, 2), 2)", "m");
+    assert!(matches!(optimum.findings[..], [Finding::Imputed(_)]), "{:?}", optimum.findings);
+}
+
+#[test]
 fn nearly_collinear_predictors_have_errors() {
     let model = "model {
         for (i in 1:5) { y[i] ~ dnorm(b[1] + b[2] * x[i] + b[3] * x[i]^2, 1) }

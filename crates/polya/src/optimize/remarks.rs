@@ -83,6 +83,15 @@ pub(super) fn of(model: &Model, found: &Optimum) -> (Vec<Warning>, Vec<String>) 
                 ),
                 "`polya run` gives intervals that allow for it",
             )),
+            Finding::Imputed(site) => warnings.push(Warning::new(
+                WarningKind::Approximation,
+                format!(
+                    "missing elements, such as those of {}, are set to their best values and not integrated out, so \
+                     variances come out too small and correlations too strong",
+                    names(model, &[*site])
+                ),
+                "`polya run` averages over them",
+            )),
             Finding::LowerModes(lower) => warnings.push(Warning::new(
                 WarningKind::SeparateModes,
                 format!("{lower} of {} starts ended at lower modes, so a still higher one may exist", found.starts),
