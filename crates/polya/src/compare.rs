@@ -4,7 +4,7 @@ use std::fmt;
 
 use polya_draws::store::checksum;
 use polya_draws::{Pointwise, Ranked, rank};
-use polya_graph::{Origin, Term};
+use polya_graph::{Origin, SiteId, Term};
 use polya_report::number::count;
 use serde::Serialize;
 
@@ -74,8 +74,26 @@ struct Observations {
     origins: Vec<Origin>,
     terms: Vec<Term>,
     variables: Vec<Variable>,
-    /// Of each observation's value.
+    /// Of each observation's values.
     checksums: Vec<u32>,
+    /// Where the terms are not the likelihoods that a reader would expect.
+    doubts: Vec<Warning>,
+}
+
+fn certain_warning(name: &str) -> Warning {
+    let message = format!(
+        "observations such as `{name}` only constrain values that are sampled, so they count as certain, and the \
+         criteria leave them out"
+    );
+    Warning::new(WarningKind::Other, message, "compare this fit only with others that have this warning")
+}
+
+fn hidden_state_warning(name: &str) -> Warning {
+    let message = format!(
+        "observations are scored given hidden states of their own, such as `{name}`, which flatters this fit beside \
+         one that sums such states out, or has none"
+    );
+    Warning::new(WarningKind::Other, message, "rely on `elpd_loo` alone, and only if no Pareto k is high")
 }
 
 impl Fit {
@@ -86,9 +104,24 @@ impl Fit {
             let relation = relations.relation(origin);
             (relation.target.variable, relation.elements(origin.row as usize))
         };
-        let sites = plan.log_likelihoods().into_iter();
-        let mut sites: Vec<_> = sites.map(|(site, term)| (plan.network().site(site).origin, term)).collect();
-        sites.sort_by_key(|&(origin, _)| (&relations.variables[place(origin).0].name, place(origin).1.first()));
+        let rank = |origin: Origin| (&relations.variables[place(origin).0].name, place(origin).1.first());
+        let groups = plan.log_likelihoods();
+        let origin_of = |site: SiteId| plan.network().site(site).origin;
+        let checksum_of = |sites: &[SiteId]| {
+            let mut places: Vec<Origin> = sites.iter().map(|&site| origin_of(site)).collect();
+            places.sort_by_key(|&origin| rank(origin));
+            let values = |(id, elements): (usize, &[u32])| {
+                elements.iter().map(|&at| relations.variables[id].given(at as usize)).collect::<Vec<_>>()
+            };
+            checksum(&places.into_iter().map(place).flat_map(values).collect::<Vec<_>>())
+        };
+        let mut sites: Vec<_> =
+            groups.iter().map(|(sites, term)| (origin_of(sites[0]), *term, checksum_of(sites))).collect();
+        sites.sort_by_key(|site| rank(site.0));
+        let name = |site: SiteId| relations.site_name(origin_of(site));
+        let certain = plan.certain(&groups).first().map(|&site| certain_warning(&name(site)));
+        let hidden = plan.own_hidden_state(&groups).map(|site| hidden_state_warning(&name(site)));
+        let doubts = certain.into_iter().chain(hidden).collect();
         let mut variables = Vec::new();
         for of_one in sites.chunk_by(|a, b| place(a.0).0 == place(b.0).0) {
             let id = place(of_one[0].0).0;
@@ -106,21 +139,16 @@ impl Fit {
             let error = Error::run("the model has no observations, so it has no likelihood");
             return Err(error.with_help("give data for a variable that stands left of a `~`"));
         }
-        let is_wide = |&&(origin, term): &&(Origin, Term)| {
+        let is_wide = |&&(origin, term, _): &&(Origin, Term, u32)| {
             let definition = &relations.relation(origin).definition;
             term == Term::NAN && matches!(definition, polya_model::Definition::Field { .. })
         };
-        if let Some((origin, _)) = sites.iter().find(is_wide) {
+        if let Some((origin, ..)) = sites.iter().find(is_wide) {
             let name = relations.site_name(*origin);
             return Err(Error::run(format!("the field `{name}` is too wide for its likelihood to be computed")));
         }
-        let value = |&(origin, _): &(Origin, Term)| {
-            let (id, elements) = place(origin);
-            checksum(&elements.iter().map(|&at| relations.variables[id].given(at as usize)).collect::<Vec<_>>())
-        };
-        let checksums = sites.iter().map(value).collect();
-        let (origins, terms) = sites.into_iter().unzip();
-        Ok(Observations { origins, terms, variables, checksums })
+        let (origins, terms, checksums) = sites.into_iter().collect();
+        Ok(Observations { origins, terms, variables, checksums, doubts })
     }
 
     /// The log likelihood of each observation at each draw, with latent variables summed out where the plan does so.
@@ -153,7 +181,11 @@ impl Fit {
             p_dic: found.p_dic,
             dic: found.dic(),
             pareto_k: found.observations.iter().map(|observation| observation.pareto_k).collect(),
-            warnings: found.warnings(|position| relations.site_name(observations.origins[position])),
+            warnings: [
+                observations.doubts.clone(),
+                found.warnings(|position| relations.site_name(observations.origins[position])),
+            ]
+            .concat(),
         };
         Ok((found, criteria))
     }

@@ -49,6 +49,29 @@ fn a_mixtures_labels_are_summed_out_of_its_likelihood() {
 }
 
 #[test]
+fn likelihoods_given_sampled_latent_values_are_warned_of() {
+    let mixture = "model { for (i in 1:length(y)) { z[i] ~ dbern(p)  y[i] ~ dnorm(z[i], 1) }  p ~ dbeta(1, 1) }";
+    let censored = "model { m ~ dnorm(0, 1)  for (i in 1:2) { t[i] ~ dnorm(m, 1)  over[i] ~ dinterval(t[i], 0) } }";
+    let desk = Desk::with(&[("mixture.bug", mixture), ("censored.bug", censored), ("d.csv", DATA)]);
+    for (run, words) in [("mixture.bug --data d.csv", "hidden states"), ("censored.bug --set over=0,1", "as certain")] {
+        for (without, warns) in [("", false), ("--without all", true)] {
+            desk.ok(&format!("run {run} --seed 1 --draws 200 --out fit --force {without}"));
+            assert_eq!(desk.json("compare fit")["warnings"].to_string().contains(words), warns, "{run} {without}");
+        }
+    }
+}
+
+#[test]
+fn every_observation_of_a_group_must_match() {
+    let model = "model { p ~ dbeta(1, 1)  z ~ dbern(0.5)  for (j in 1:3) { y[j] ~ dbern(z * p) } }";
+    let desk = Desk::with(&[("m.bug", model)]);
+    for (name, values) in [("a", "0,0,1"), ("b", "0,1,1")] {
+        desk.ok(&format!("run m.bug --set y={values} --seed 1 --draws 50 --out {name}"));
+    }
+    desk.fails("compare a b", 1, "differ in their values");
+}
+
+#[test]
 fn the_report_warns_first_and_keeps_labels_as_text() {
     let model = "model { # </pre><script>\n for (i in 1:4) { y[i] ~ dnorm(u[site[i]], 1) }  for (j in 1:2) { u[j] ~ dnorm(0, 1) } }";
     let desk = Desk::with(&[("m.bug", model), ("d.csv", "site,y\n<script>,1\n=1+1,2\n<script>,0\n=1+1,3\n")]);
