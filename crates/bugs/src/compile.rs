@@ -46,7 +46,7 @@ pub fn mentioned_names(text: &str) -> BTreeSet<String> {
 }
 
 /// The text without a byte-order mark, and with one kind of line end. Spans point into this.
-fn normalised(text: &str) -> String {
+pub(crate) fn normalised(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
@@ -54,14 +54,16 @@ fn compile_source(source: &Arc<Source>, mut data: Data, seed: u64) -> Result<Com
     let file = parse(&source.text)?;
     let given = Given::new(&file, &data);
     let (mut additions, mut notes, mut used) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
+    let mut invalid = Vec::new();
     if !file.data.is_empty() {
-        data = run_data_block(source, &file, data, seed, &mut additions, &mut used)?;
+        (data, invalid) = run_data_block(source, &file, data, seed, &mut additions, &mut used)?;
     }
     let Resolution { mut model, mentioned, additions: written } =
         resolve(source, &file.declarations, &file.model, data)?;
     additions.extend(written);
     check_text_columns(&mut model, &mut notes)?;
     additions.extend(model.lay_out()?);
+    check_none_is_observed(&model, &invalid)?;
     let trace = model.trace()?;
     additions.extend(trace.additions.iter().cloned());
     let unused = model.variables[mentioned..].iter().filter(|variable| !used.contains(&variable.name));
@@ -73,7 +75,25 @@ fn compile_source(source: &Arc<Source>, mut data: Data, seed: u64) -> Result<Com
     Ok(Compiled { model, trace, notes, additions: additions.into_iter().collect(), given })
 }
 
-/// The data with all that the block defines. The names that it mentions are added to `used`.
+/// An element of a variable, by the variable's name.
+type Element = (String, usize);
+
+/// A result of a `data` block that is not a number would pass for a missing observation.
+fn check_none_is_observed(model: &Model, invalid: &[Element]) -> Result<(), Diagnostic> {
+    for (name, element) in invalid {
+        let Some(variable) = model.variable_id(name).map(|id| &model.variables[id]) else { continue };
+        if let Some(origin) = variable.definer(*element).filter(|&origin| model.relation(origin).is_stochastic()) {
+            let message =
+                format!("the `data` block computes `{}`, but not as a number", variable.element_name(*element));
+            let help =
+                "look for the log or root of a negative number, or for 0 / 0; to impute it, write NA in the data";
+            return Err(model.diagnostic(origin, message).with_help(help));
+        }
+    }
+    Ok(())
+}
+
+/// The data with all that the block defines, and those elements that are not numbers. The names that it mentions are added to `used`.
 fn run_data_block(
     source: &Arc<Source>,
     file: &File,
@@ -81,7 +101,7 @@ fn run_data_block(
     seed: u64,
     additions: &mut BTreeSet<(Span, Addition)>,
     used: &mut BTreeSet<String>,
-) -> Result<Data, Diagnostic> {
+) -> Result<(Data, Vec<Element>), Diagnostic> {
     let Resolution { mut model, mentioned, additions: written } =
         resolve(source, &file.declarations, &file.data, data)?;
     used.extend(model.variables[..mentioned].iter().map(|variable| variable.name.clone()));
@@ -89,12 +109,16 @@ fn run_data_block(
     let needed = model.lay_out()?.into_iter().filter(|(_, addition)| *addition != Addition::ComputedSize);
     additions.extend(needed.chain(written));
     let variables = model.simulate(&mut polya_dist::rng(seed, DATA_STREAM))?;
+    let mut invalid = Vec::new();
+    for variable in variables.iter().filter(|variable| !variable.relations.is_empty()) {
+        let is_invalid = |&at: &usize| variable.data[at].is_nan() && variable.definer(at).is_some();
+        invalid.extend((0..variable.data.len()).filter(is_invalid).map(|at| (variable.name.clone(), at)));
+    }
     let with_values = variables.into_iter().filter(|variable| variable.is_supplied || !variable.data.is_empty());
-    Ok(with_values
-        .map(|variable| {
-            (variable.name, Array { labels: variable.labels, ..Array::new(variable.dims.into_vec(), variable.data) })
-        })
-        .collect())
+    let arrays = with_values.map(|variable| {
+        (variable.name, Array { labels: variable.labels, ..Array::new(variable.dims.into_vec(), variable.data) })
+    });
+    Ok((arrays.collect(), invalid))
 }
 
 impl Compiled {

@@ -1,6 +1,6 @@
 //! The order of text labels, and carrying their codes from one set of data to another.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
 use unicode_normalization::UnicodeNormalization;
@@ -41,6 +41,28 @@ pub(crate) fn describe(name: &str, labels: &[String]) -> String {
         note += &format!("; {} and {} count as different groups", quoted(first), quoted(second));
     }
     note
+}
+
+/// Gives the named text arrays one list of labels: that of an array that has them all, or else all in order.
+///
+/// Returns a note, unless they had the same labels already.
+pub fn share_labels(data: &mut Data, names: &[&str]) -> Option<String> {
+    let lists: Vec<&Vec<String>> = names.iter().filter_map(|name| data.get(name)?.labels.as_ref()).collect();
+    lists.windows(2).find(|pair| pair[0] != pair[1])?;
+    let mut all = Vec::from_iter(lists.iter().copied().flatten().cloned().collect::<BTreeSet<String>>());
+    match lists.iter().find(|list| list.len() == all.len()) {
+        Some(list) => all.clone_from(list),
+        None => sort(&mut all),
+    }
+    for name in names {
+        recode_array(name, data.get_mut(name)?, &all).ok()?;
+    }
+    let columns: Vec<String> = names.iter().map(|name| quoted(name).to_string()).collect();
+    Some(format!(
+        "{} index the same things, so they share their codes; {}",
+        columns.join(" and "),
+        describe(names[0], &all)
+    ))
 }
 
 /// New data that cannot be coded as the earlier data were.

@@ -66,13 +66,20 @@ impl ModelBuilder {
         self
     }
 
-    pub fn compile(self) -> Result<Model> {
-        Model::from_recipe(self.recipe, self.data)
+    pub fn compile(mut self) -> Result<Model> {
+        let notes = self.share_codes();
+        Model::with_notes(self.recipe, self.data, notes)
     }
 
     /// As [`Model::optimize_with`], but spares the time and memory of planning samplers.
-    pub fn optimize_with(self, search: &Search, observer: Observer) -> Result<Optimum> {
-        crate::optimize::optimize(self.recipe, self.data, search, observer)
+    pub fn optimize_with(mut self, search: &Search, observer: Observer) -> Result<Optimum> {
+        let notes = self.share_codes();
+        crate::optimize::optimize(self.recipe, (self.data, notes), search, observer)
+    }
+
+    fn share_codes(&mut self) -> Vec<String> {
+        let shared = polya_bugs::share_codes(&self.recipe.text, &mut self.data);
+        shared.into_iter().map(|(_, note)| format!("note: {note}")).collect()
     }
 }
 
@@ -108,7 +115,12 @@ impl Model {
         ModelBuilder { recipe, data: Data::new() }
     }
 
+    /// The data keep their codes, as those of a stored run must.
     pub(crate) fn from_recipe(recipe: Recipe, data: Data) -> Result<Model> {
+        Self::with_notes(recipe, data, Vec::new())
+    }
+
+    fn with_notes(recipe: Recipe, data: Data, on_data: Vec<String>) -> Result<Model> {
         let compiled = recipe.trace(data)?;
         let additions = compiled.addition_notes();
         let polya_bugs::Compiled { model: relations, trace, notes, given, .. } = compiled;
@@ -116,7 +128,8 @@ impl Model {
             .map_err(|fault| located(&relations, fault))?;
         let steps: Vec<_> = plan.steps().iter().map(|step| (step.rule, &step.relations, step.unknowns)).collect();
         let fingerprint = checksum(&(VERSION, polya_plan::REVISION, steps));
-        let (notes, plan) = (notes.iter().map(Diagnostic::to_string).collect(), RwLock::new(plan));
+        let (notes, plan) =
+            (on_data.into_iter().chain(notes.iter().map(Diagnostic::to_string)).collect(), RwLock::new(plan));
         let elements = trace.elements;
         Ok(Model(Arc::new(Compiled { recipe, relations, elements, plan, fingerprint, given, notes, additions })))
     }

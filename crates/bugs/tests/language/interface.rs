@@ -128,3 +128,21 @@ fn the_diagram_has_roles_edges_and_plates() {
     let edges: Vec<_> = diagram.edges.iter().map(|&(from, to)| (name(from), name(to))).collect();
     assert_eq!(edges, [("u", "cured"), ("u", "odds"), ("clinic", "cured")]);
 }
+
+#[test]
+fn a_score_named_outside_its_field_is_refused_when_every_label_is_known() {
+    let model = "model {
+      for (t in 1:2) { s[t] <- w[tag[t]]  w[t] ~ dnorm(0, 1) }
+      tag[1:2] ~ dfield(2) { for (t in 1:2) { score s[t] } }
+    }";
+    let error = crate::try_compile(model, "tag <- c(1, 2)").err().unwrap();
+    assert!(error.to_string().contains("inside its scores"), "{error}");
+}
+
+#[test]
+fn what_a_data_block_fails_to_compute_is_not_imputed() {
+    let model = |rows: &str| format!("data {{ for (i in 1:2) {{ z[i] <- log(y[i]) }} }} model {{ {rows} }}");
+    let error = crate::try_compile(&model("for (i in 1:2) { z[i] ~ dnorm(0, 1) }"), "y <- c(1, -1)").err().unwrap();
+    assert_eq!(error.message(), "the `data` block computes `z[2]`, but not as a number");
+    compiled(&model("z[1] ~ dnorm(0, 1)"), "y <- c(1, -1)");
+}

@@ -27,7 +27,7 @@ pub(crate) use value::{Terms, Value, without_ones};
 
 use crate::model::{Counters, Stage};
 use crate::naming::shape;
-use crate::{Addition, Diagnostic, Expr, LoopId, Model, Relation, Span, VariableId};
+use crate::{Addition, Definition, Diagnostic, Expr, LoopId, Model, Relation, Span, VariableId};
 
 /// Why an evaluation gave no value.
 pub(crate) enum Stop {
@@ -59,6 +59,8 @@ enum Progress {
 pub(crate) struct Manner {
     /// Data are read without waiting for the rows that observe them.
     pub trusts_data: bool,
+    /// The same, but for a field's labels, which stand for every labelling within its own scores.
+    pub trusts_plain_data: bool,
     /// Only shapes are wanted, so elements are not read.
     pub shapes_only: bool,
     /// For the reference evaluator: nothing is cached, and an index that reaches no value gives NaN.
@@ -146,7 +148,9 @@ impl<'m> Interpreter<'m> {
     #[inline]
     fn read(&mut self, id: VariableId, element: usize) -> Outcome<Found> {
         let variable = &self.model.variables[id];
-        let Manner { trusts_data, shapes_only, .. } = self.memory.manner;
+        let Manner { trusts_data, trusts_plain_data, shapes_only, .. } = self.memory.manner;
+        let is_field =
+            |&relation: &usize| matches!(self.model.relations[relation].definition, Definition::Field { .. });
         if let Some((field, labels)) = &self.memory.labels
             && let Some(&label) = (*field == id).then(|| labels.get(&element)).flatten()
         {
@@ -155,6 +159,9 @@ impl<'m> Interpreter<'m> {
         let given = variable.given(element);
         match given {
             Some(value) if trusts_data || variable.relations.is_empty() => return Ok(Found::Value(value.into())),
+            Some(value) if trusts_plain_data && !variable.relations.iter().any(is_field) => {
+                return Ok(Found::Value(value.into()));
+            }
             _ if shapes_only => return Ok(Found::Value(Term::NAN)),
             _ if variable.stage < Stage::Complete => return Err(Stop::Unready(id)),
             _ => {}

@@ -48,7 +48,7 @@ impl ModelArgs {
     /// The model, with the notes on its data and on itself printed.
     pub fn compile(&self, seed: u64) -> Result<Model> {
         let (name, text) = self.read_bugs()?;
-        let Loaded { data, notes, codings } = self.data.read(&text)?;
+        let Loaded { data, notes, codings } = self.read_data(&text)?;
         let model = self.builder_with(name, text, data, seed).compile();
         note_each(&notes);
         // A yes/no response is coded again as 0/1, and has a note of its own.
@@ -65,9 +65,19 @@ impl ModelArgs {
     /// The model before it is compiled, with the notes on its data printed.
     pub fn builder(&self, seed: u64) -> Result<ModelBuilder> {
         let (name, text) = self.read_bugs()?;
-        let (data, notes) = self.data.read(&text)?.into_parts();
+        let (data, notes) = self.read_data(&text)?.into_parts();
         note_each(&notes);
         Ok(self.builder_with(name, text, data, seed))
+    }
+
+    /// Columns share their codes before the notes are printed, so that those tell the coding that is used.
+    fn read_data(&self, text: &str) -> Result<Loaded> {
+        let mut loaded = self.data.read(text)?;
+        for (names, note) in polya_bugs::share_codes(text, &mut loaded.data) {
+            loaded.codings.retain(|(name, _)| !names.contains(name));
+            loaded.notes.push(note);
+        }
+        Ok(loaded)
     }
 
     /// As [`read_source`], but refuses a Church program.

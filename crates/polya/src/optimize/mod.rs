@@ -101,11 +101,16 @@ impl Model {
 
     /// As [`optimize`](Self::optimize). If `observer` stops the search, the result is the point that it had reached.
     pub fn optimize_with(&self, search: &Search, observer: Observer) -> Result<Optimum> {
-        optimize(self.recipe().clone(), self.data(), search, observer)
+        optimize(self.recipe().clone(), (self.data(), Vec::new()), search, observer)
     }
 }
 
-pub(crate) fn optimize(recipe: Recipe, data: Data, search: &Search, observer: Observer) -> Result<Optimum> {
+pub(crate) fn optimize(
+    recipe: Recipe,
+    (data, mut model_notes): (Data, Vec<String>),
+    search: &Search,
+    observer: Observer,
+) -> Result<Optimum> {
     search.check()?;
     let polya_bugs::Compiled { model: relations, trace, notes, given, .. } = recipe.trace(data)?;
     let (network, catalogue) = (trace.network, Catalogue { relations: &relations, elements: &trace.elements });
@@ -150,7 +155,8 @@ pub(crate) fn optimize(recipe: Recipe, data: Data, search: &Search, observer: Ob
     let parameters = ids.iter().map(|&id| found.state[id as usize]).collect();
     let numbers = Numbers { values: found.values, errors: found.errors, parameters };
     let data = StoredArray::into_data(StoredArray::given(&given, &relations));
-    let optimum = Optimum { record, numbers, data, model_notes: notes.iter().map(ToString::to_string).collect() };
+    model_notes.extend(notes.iter().map(ToString::to_string));
+    let optimum = Optimum { record, numbers, data, model_notes };
     search.out.iter().try_for_each(|out| optimum.save(out, search.force))?;
     Ok(optimum)
 }

@@ -98,3 +98,22 @@ fn a_wide_field_is_always_labelled_approximate() {
     desk.ok("report fit");
     ["fit/report.html", "fit/run.json"].iter().for_each(|file| assert_says(&desk.read(file), "APPROXIMATION"));
 }
+
+#[test]
+fn text_columns_that_index_one_array_share_their_codes() {
+    let model = "model {
+      for (i in 1:length(margin)) { margin[i] ~ dnorm(strength[home[i]] - strength[away[i]], 1e6) }
+      for (j in 1:3) { strength[j] ~ dnorm(0, 1) }
+    }";
+    let desk = Desk::with(&[("m.bug", model), ("d.csv", "home,away,margin\nYork,Leeds,1\nLeeds,Bath,1\n")]);
+    for command in ["optimize", "run --draws 100"] {
+        let outcome = desk.ok(&format!("{command} m.bug --data d.csv --seed 1 --out fit --force"));
+        assert_says(&outcome.err, "share their codes");
+        assert!(!outcome.err.contains("1 = `Leeds`"), "{}", outcome.err);
+        assert_says(&outcome.out, "strength[Bath]");
+    }
+    let optimum = desk.json("optimize m.bug --data d.csv");
+    for (name, exact) in [("strength[1]", -1.0), ("strength[3]", 1.0)] {
+        assert!((value(&optimum, name) - exact).abs() < 1e-4, "{optimum}");
+    }
+}
