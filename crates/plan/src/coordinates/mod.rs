@@ -7,7 +7,7 @@ use polya_graph::{
     Binary, Density, Facts, Graph, Law, Network, Op, Site, SiteId, Substitution, Term, Unary, UnknownId,
 };
 use polya_infer::Chart;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use crate::planner::{Factor, Planner, evaluator};
 use crate::walls::{NO_WALLS, walls};
@@ -33,8 +33,8 @@ pub struct Coordinates {
     natural: Vec<(UnknownId, Term)>,
     /// Each new coordinate, written in unknowns.
     inverse: Vec<(UnknownId, Term)>,
-    /// Sites whose values lie within their bounds by construction.
-    inside: FxHashSet<SiteId>,
+    /// Sites whose values lie within their bounds by construction, each with any form of its value that suits its own density.
+    inside: FxHashMap<SiteId, Option<Term>>,
 }
 
 impl Coordinates {
@@ -58,7 +58,7 @@ impl Coordinates {
             substitution,
             natural,
             inverse,
-            inside: FxHashSet::default(),
+            inside: FxHashMap::default(),
         };
         let mut is_factor = vec![false; planner.network.site_count()];
         for factor in &planner.factors {
@@ -107,9 +107,9 @@ impl Coordinates {
         self.natural.extend(graph.as_unknown(unknown).map(|id| (id, term)));
     }
 
-    /// Says that a site's value lies within its bounds by construction.
-    pub fn declare_inside(&mut self, site: SiteId) {
-        self.inside.insert(site);
+    /// Says that a site's value lies within its bounds by construction. Its own density reads it as `value`.
+    pub fn declare_inside(&mut self, site: SiteId, value: Term) {
+        self.inside.insert(site, Some(value));
     }
 
     fn scalar(&mut self, network: &mut Network, id: SiteId, site: &Site, is_factor: bool, walls: (f64, f64)) {
@@ -118,7 +118,7 @@ impl Coordinates {
         let (mut lower, mut upper) = (Term::from(fixed.lower.max(walls.0)), Term::from(fixed.upper.min(walls.1)));
         // A site that was summed over may have bounds that depend on what was summed.
         if is_factor {
-            self.inside.insert(id);
+            self.inside.insert(id, None);
             let support = match (site.law, &site.parameters[..]) {
                 (Law::Scalar(Family::Uniform), &[lower, upper]) => Some((lower, upper)),
                 (Law::Scalar(Family::Pareto), &[_, least]) => Some((least, Term::INFINITY)),
@@ -188,10 +188,10 @@ impl Coordinates {
     /// Adds a factor, written in coordinates.
     pub fn add(&mut self, density: &mut Density, network: &mut Network, factor: Factor) {
         match factor {
-            Factor::Site(id) if self.inside.contains(&id) => {
+            Factor::Site(id) if let Some(&value) = self.inside.get(&id) => {
                 let site = network.site(id);
                 let site = self.substitution.apply_to_site(&mut network.graph, &site);
-                density.add_site_inside(&mut network.graph, &site);
+                density.add_site_inside(&mut network.graph, &Site { value: value.unwrap_or(site.value), ..site });
             }
             _ if self.natural.is_empty() => factor.add_to(density, network),
             _ => factor.add_rewritten(density, network, &mut self.substitution),

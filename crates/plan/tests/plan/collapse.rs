@@ -62,6 +62,25 @@ fn two_tokens_share_a_topic_with_the_exact_probability() {
 }
 
 #[test]
+fn huge_concentrations_make_no_false_mode() {
+    // The proportions are all but equal throughout, so the concentration keeps its prior.
+    let vague = "c ~ dunif(15, 45) for (d in 1:4) { theta[d, 1:3] ~ ddirch(rep(exp(c), 3)) }";
+    let text = model(&[TOPICS, vague, TOKENS]);
+    assert_eq!(rules_for(&text, &corpus(), "theta"), ["collapse"]);
+    fit(&text, &corpus(), "c", &[], 2000).assert_mean("c", 30.0);
+}
+
+#[test]
+fn unnormalised_weights_may_drift_together_without_overflow() {
+    let shifted = |shift: u32| {
+        let logits = "for (d in 1:4) { for (k in 1:3) { eta[d, k] ~ dnorm(shift, 1) theta[d, k] <- exp(eta[d, k]) } }";
+        let text = model(&[TOPICS, logits, TOKENS, "gap <- eta[1, 1] - eta[1, 2]"]);
+        fit(&text, &format!("{}\nshift <- {shift}", corpus()), "gap,z[3]", &[], 2000)
+    };
+    shifted(708).assert_agrees(&shifted(0));
+}
+
+#[test]
 fn initial_topics_choose_the_first_labels() {
     let text = "model { theta ~ ddirch(rep(1, 2)) for (k in 1:2) { phi[k, 1:2] ~ ddirch(rep(0.1, 2)) }
         for (n in 1:40) { w[n] ~ dcat(phi[z[n], ]) z[n] ~ dcat(theta) } }";

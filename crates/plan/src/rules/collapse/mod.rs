@@ -9,7 +9,7 @@ mod select;
 
 use std::sync::Arc;
 
-use polya_graph::{Facts, Graph, Network, SiteId, Sum, Term, Unary, UnknownId};
+use polya_graph::{Binary, Facts, Graph, LARGEST_SHAPE, Network, Op, SiteId, Sum, Term, Unary, UnknownId};
 use polya_infer::{CollapsedGibbs, Kernel, Scheme, Vector, VectorKind};
 
 pub use self::logits::RULE as LOGISTIC_NORMAL;
@@ -44,7 +44,10 @@ pub fn apply(planner: &mut Planner) {
     }
     let Some(selection) = select(planner) else { return };
     let (labels, collapsed) = (selection.labels(), selection.collapsed(planner));
-    let Selection { found, priors, weights } = selection;
+    let Selection { found, priors, mut weights } = selection;
+    for (weights, _) in weights.iter_mut().zip(&priors).filter(|entry| entry.1.is_some()) {
+        tame(&mut planner.network.graph, weights);
+    }
 
     let mut is_taken = vec![false; planner.network.site_count()];
     found.sites.iter().chain(priors.iter().flatten()).for_each(|&site| is_taken[site as usize] = true);
@@ -74,6 +77,9 @@ pub fn apply(planner: &mut Planner) {
             planner.factors.push(Factor::Term(likelihood, priors[number].unwrap_or(found.sites[0])));
         }
     }
+    for (weights, _) in weights.iter_mut().zip(&priors).filter(|entry| entry.1.is_none()) {
+        keep_in_range(&mut planner.network.graph, weights);
+    }
     let varying: Vec<Term> = weights.into_iter().flatten().filter(|weight| !weight.is_constant()).collect();
     let scheme = Arc::new(Scheme::new(found.labels, vectors, found.choices, found.draws));
     let kernel = CollapsedGibbs::new(scheme, evaluator(&planner.network.graph, &varying));
@@ -81,6 +87,31 @@ pub fn apply(planner: &mut Planner) {
     planner.removals.push(Box::new(Collapsed { unknowns: collapsed, kernel }));
     if let Some(logits) = logits {
         logits.add_kernel(planner);
+    }
+}
+
+/// Bounds the sum of a prior's weights by [`LARGEST_SHAPE`]. Data cannot tell, and log gammas keep their digits.
+fn tame(graph: &mut Graph, weights: &mut [Term]) {
+    let total = graph.sum(weights);
+    if graph.facts(total).upper > LARGEST_SHAPE {
+        let ratio = graph.div(LARGEST_SHAPE.into(), total);
+        let ratio = graph.binary(Binary::Min, ratio, Term::ONE);
+        weights
+            .iter_mut()
+            .filter(|weight| **weight != Term::ZERO)
+            .for_each(|weight| *weight = graph.mul(ratio, *weight));
+    }
+}
+
+/// Divides weights that are all exponentials by the greatest, since the data do not limit their common shift.
+fn keep_in_range(graph: &mut Graph, weights: &mut [Term]) {
+    if weights.len() > 1 && weights.iter().all(|&weight| graph.op(weight) == Some(Op::Unary(Unary::Exp))) {
+        let logs: Vec<Term> = weights.iter().map(|&weight| graph.operands(weight)[0]).collect();
+        let greatest = logs[1..].iter().fold(logs[0], |most, &log| graph.binary(Binary::Max, most, log));
+        for (weight, log) in weights.iter_mut().zip(logs) {
+            let relative = graph.sub(log, greatest);
+            *weight = graph.unary(Unary::Exp, relative);
+        }
     }
 }
 

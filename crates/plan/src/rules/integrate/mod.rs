@@ -17,6 +17,9 @@ use crate::planner::{Factor, Planner};
 pub const RULE: Rule =
     Rule { name: "integrate", summary: "integrates out beta and gamma effects that only data depend on" };
 
+/// A gamma effect times a sum of squares in raw units cancels between two terms, and must not take their digits.
+const SMALL_RATE: f64 = 1.0 / (1_u64 << 60) as f64;
+
 pub fn apply(planner: &mut Planner) {
     let effects = with_prior(planner, is_effect);
     if effects.is_empty() || !planner.allows(RULE.name) {
@@ -30,7 +33,9 @@ pub fn apply(planner: &mut Planner) {
         let unknown = network.unknowns()[id as usize];
         let prior = network.site(unknown.site);
         let Some(gains) = gains(network, &mut marks, &prior, &children) else { continue };
-        let anywhere = (0.5 * (unknown.lower + unknown.upper)).min(unknown.lower + 1.0);
+        let middle = (0.5 * (unknown.lower + unknown.upper)).min(unknown.lower + 1.0);
+        let is_rate = prior.law == Law::Scalar(Family::Gamma) && unknown.lower == 0.0;
+        let anywhere = if is_rate { middle.min(SMALL_RATE) } else { middle };
         substitution.clear();
         substitution.set(prior.value, anywhere.into());
         let mut density = Density::default();

@@ -36,8 +36,8 @@ impl Limits {
             let softplus = graph.unary(Unary::Softplus, distance);
             depth.add(inward * direction, softplus);
             // The slope is sigmoid(first) sigmoid(-second) (1 - exp(-range / width)).
-            log_slope.add(f64::from(inward == direction), distance);
-            log_slope.add(-1.0, softplus);
+            let against = graph.scale(-inward * direction, distance);
+            log_slope.add(-1.0, graph.unary(Unary::Softplus, against));
         }
         if self.ends().count() == 2 {
             log_slope.add(1.0, log_gap(graph, (self.upper - self.lower).into(), width));
@@ -45,6 +45,17 @@ impl Limits {
         let depth = depth.take(graph);
         let depth = graph.mul(width, depth);
         (graph.affine(base, direction, depth), log_slope.take(graph))
+    }
+
+    /// `x` again, as `y` plus a push from each limit. A mean cancels from it exactly, however small the spread.
+    pub fn bend_from_centre(self, graph: &mut Graph, y: Term, width: Term) -> Term {
+        self.ends().fold(y, |x, (end, inward)| {
+            let beyond = graph.affine(inward * end, -inward, y);
+            let beyond = graph.div(beyond, width);
+            let push = graph.unary(Unary::Softplus, beyond);
+            let push = graph.mul(width, push);
+            graph.linear(0.0, &[(1.0, x), (inward, push)])
+        })
     }
 
     /// `y` from `x`.

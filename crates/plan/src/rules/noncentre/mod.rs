@@ -63,9 +63,10 @@ impl Effects {
         } else if let (Law::Scalar(_), Some(limits)) = (site.law, Limits::of(&site))
             && graph.facts(spread).is_positive()
         {
-            coordinates.declare_inside(id);
             let learnt = self.learnt(graph, own.start);
-            define(coordinates, graph, &site, limits, learnt)
+            let (value, log_jacobian) = define(coordinates, graph, &site, limits, learnt);
+            coordinates.declare_inside(id, value);
+            log_jacobian
         } else {
             return false;
         };
@@ -97,8 +98,14 @@ impl Effects {
     }
 }
 
-/// Gives a scalar effect its coordinate, and returns the log of the Jacobian.
-fn define(coordinates: &mut Coordinates, graph: &mut Graph, site: &Site, limits: Limits, learnt: (Term, Term)) -> Term {
+/// Gives a scalar effect its coordinate, and returns its value as its prior should read it, and the log of the Jacobian.
+fn define(
+    coordinates: &mut Coordinates,
+    graph: &mut Graph,
+    site: &Site,
+    limits: Limits,
+    learnt: (Term, Term),
+) -> (Term, Term) {
     let (mean, precision, (information, pull)) = (site.parameters[0], site.parameters[1], learnt);
     // The shift is in units of the spread.
     let spread_and_shift = |graph: &mut Graph, mean: Term, precision: Term| {
@@ -121,5 +128,5 @@ fn define(coordinates: &mut Coordinates, graph: &mut Graph, site: &Site, limits:
     let (value, log_slope) = limits.bend(graph, unbent, spread);
     coordinates.define(graph, site.value, value);
     let log_spread = graph.log(spread);
-    graph.add(log_spread, log_slope)
+    (limits.bend_from_centre(graph, unbent, spread), graph.add(log_spread, log_slope))
 }
