@@ -50,6 +50,15 @@ impl Chart {
         }
     }
 
+    /// Whether the coordinates give the unknowns back, to eight digits.
+    pub(crate) fn is_faithful(&mut self, state: &[f64]) -> bool {
+        let is_close = |(&(id, lower, upper), &value): (&(UnknownId, f64, f64), &f64)| {
+            let held = state[id as usize];
+            !value.is_nan() && (inside(value, lower, upper) - held).abs() <= 1e-8 * held.abs()
+        };
+        self.unknowns.iter().zip(self.to_unknowns.run(state)).all(is_close)
+    }
+
     /// Computes the coordinates from the unknowns.
     pub fn place(&mut self, state: &mut [f64]) {
         for (&id, &value) in self.coordinates.iter().zip(self.to_coordinates.run(state)) {

@@ -1,7 +1,8 @@
-//! Algorithms that know no model: NUTS, L-BFGS and variable elimination.
+//! Algorithms that know no model: NUTS, a sampler for many levels, L-BFGS and variable elimination.
 
 pub mod elimination;
 pub mod lanes;
+pub mod levels;
 pub mod nuts;
 pub mod optimize;
 mod target;

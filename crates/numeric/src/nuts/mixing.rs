@@ -65,7 +65,11 @@ impl Mixing {
         (4.0 * slowest / (1.0 + luck.min(1.0) * 1.5) - 1.0).max(0.5)
     }
 
+    pub fn mean_gradients(&self) -> f64 {
+        self.gradients / self.count
+    }
+
     pub fn gradients_per_effective_draw(&self) -> f64 {
-        self.autocorrelation_time() * self.gradients / self.count
+        self.autocorrelation_time() * self.mean_gradients()
     }
 }

@@ -1,5 +1,6 @@
 //! The No-U-Turn sampler, with a warm-up that ends when more would not pay.
 
+mod climb;
 mod fit;
 mod leapfrog;
 mod metric;
@@ -14,9 +15,10 @@ use polya_dist::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::Target;
+pub(crate) use climb::Climb;
 use leapfrog::Stop;
 use metric::Metric;
-use mixing::Mixing;
+pub(crate) use mixing::Mixing;
 use secants::Recorder;
 use step_size::StepSize;
 use trajectory::{Dynamics, Outcome, State, Workspace};

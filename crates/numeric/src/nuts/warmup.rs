@@ -7,6 +7,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::climb::Climb;
 use super::fit::{self, Budget};
 use super::leapfrog::Stop;
 use super::metric::{Metric, leapfrog_cost};
@@ -16,8 +17,6 @@ use super::step_size::StepSize;
 use super::trajectory::{MOST_DEPTH, Outcome};
 
 const FIRST_DEPTH: u32 = 3;
-/// The approach ends after this many transitions without a clear rise in the log density.
-const CALM: u32 = 5;
 const LONGEST_APPROACH: u32 = 300;
 const FIRST_SETTLED_STAGE: u32 = 10;
 /// The transitions that the step size needs after a refit.
@@ -49,7 +48,7 @@ impl Stage {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Phase {
-    Approach { best: Option<f64>, calm: u32 },
+    Approach(Climb),
     Settled,
 }
 
@@ -88,7 +87,7 @@ impl Warmup {
             remaining: None,
             gradient_cost,
             done: 0,
-            phase: Phase::Approach { best: None, calm: 0 },
+            phase: Phase::Approach(Climb::default()),
             stage: Stage { length: 1, ..Stage::default() },
             last_stage: Stage::default(),
             allowance: 0.0,
@@ -103,7 +102,7 @@ impl Warmup {
     }
 
     pub fn is_approaching(&self) -> bool {
-        matches!(self.phase, Phase::Approach { .. })
+        matches!(self.phase, Phase::Approach(_))
     }
 
     pub fn is_adapted(&self) -> bool {
@@ -135,14 +134,11 @@ impl Warmup {
         let deviation = log_density - stage.mean;
         stage.mean += deviation / f64::from(stage.done);
         stage.spread += deviation * (log_density - stage.mean);
-        match self.phase {
-            Phase::Approach { best, calm } => {
+        match &mut self.phase {
+            Phase::Approach(climb) => {
                 tuning.step.approach(outcome.accept);
-                let rose = best.is_none_or(|best| log_density > best + 1.0 + (0.25 * dim as f64).sqrt());
-                let (best, calm) = if rose { (Some(log_density), 0) } else { (best, calm + 1) };
-                self.phase = Phase::Approach { best, calm };
                 let out_of_time = self.remaining.is_some_and(|left| left <= self.done.min(3 * TAIL));
-                let arrived = calm >= CALM || out_of_time || self.done >= LONGEST_APPROACH;
+                let arrived = climb.is_over_at(log_density, dim) || out_of_time || self.done >= LONGEST_APPROACH;
                 if arrived || stage.done >= stage.length {
                     self.end_approach_stage(arrived, tuning, mixing);
                 }

@@ -4,7 +4,7 @@
 //! which stretches the steps with it (Yu and Meng's interweaving), so it mixes whether the data say much or little.
 
 use polya_graph::{Law, SiteId, Term, UnknownId};
-use polya_infer::{Centring, Domain, SingleSite};
+use polya_infer::{Centring, Domain, Interweave, SingleSite};
 
 use super::Rule;
 use super::noncentre::{Effects, centre_and_spread};
@@ -52,7 +52,7 @@ pub fn apply(
     planner: &mut Planner,
     unknowns: &[UnknownId],
     chained: &[UnknownId],
-) -> Option<(SingleSite, Vec<Centring>)> {
+) -> Option<(Interweave, Vec<Centring>)> {
     let network = &planner.network;
     let site = |id: UnknownId| network.site_of(id);
     let precisions: Vec<Term> = chained.iter().filter_map(|&id| Some(centre_and_spread(&site(id))?.1)).collect();
@@ -73,9 +73,10 @@ pub fn apply(
     let of_spread = |&(_, &site): &(&UnknownId, &SiteId)| spreads.contains(&network.unknowns_of(site).start);
     let domains: Vec<_> =
         coordinates.ids.iter().zip(&coordinates.sites).filter(of_spread).map(|(&id, _)| (id, Domain::Real)).collect();
-    let kernel = SingleSite {
-        chart: Some(coordinates.chart(network)),
-        colours: colours(&mut network.graph, &domains, &[total]),
+    let chart = coordinates.chart(network);
+    let kernel = Interweave {
+        chart,
+        spreads: SingleSite { chart: None, colours: colours(&mut network.graph, &domains, &[total]) },
     };
     let reason = "they are the spread of a chain of effects, which would hold them back where the data are weak";
     planner.describe(RULE.name, &spreads, "also moved with the chain's steps held in proportion", reason);

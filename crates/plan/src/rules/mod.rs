@@ -11,6 +11,7 @@ mod gibbs;
 mod integrate;
 mod interweave;
 mod leaves;
+mod levels;
 mod marginal;
 mod noncentre;
 mod nuts;
@@ -47,6 +48,7 @@ pub const RULES: &[Rule] = &[
     rescale::RULE,
     nuts::RULE,
     noncentre::RULE,
+    levels::RULE,
     scan::RULE,
     interweave::RULE,
     nuts::RESERVE,

@@ -3,11 +3,11 @@
 use std::cell::LazyCell;
 
 use polya_graph::{Term, UnknownId};
-use polya_infer::{Domain, Hamiltonian, Reserve};
+use polya_infer::{ByLevels, Domain, Hamiltonian, Reserve};
 use polya_tile::{Evaluator, Program};
 
 use super::noncentre::{self, Effects};
-use super::{Rule, interweave, scan};
+use super::{Rule, interweave, levels, scan};
 use crate::colouring::colours;
 use crate::coordinates::Coordinates;
 use crate::planner::{Planner, Role};
@@ -79,12 +79,16 @@ pub fn apply(planner: &mut Planner) {
     let program = Program::with_gradient(&planner.network.graph, total, &coordinates.ids);
     let shares_sweep = program.fixed().first().is_some_and(|&id| (id as usize) < written);
     let (chart, reserve) = (coordinates.chart(&planner.network), reserve(planner, total, &coordinates.ids));
-    let kernel = Hamiltonian::new(chart, coordinates.ids, Evaluator::new(program), shares_sweep).with_reserve(reserve);
+    let kernel = Hamiltonian::new(chart, coordinates.ids.clone(), Evaluator::new(program), shares_sweep);
     let reason = "their spread is unknown, and would make a funnel where the data say little about them";
     planner.describe(noncentre::RULE.name, &effects.ids(), "non-centred, each as far as its data call for", reason);
     let (second_move, mut centrings) = interweave::apply(planner, &unknowns, &chained).unzip();
     centrings.get_or_insert_default().extend(effects.learners(planner));
-    planner.add_kernel(kernel.with_centrings(centrings.unwrap_or_default()), 0);
+    let kernel = kernel.with_reserve(reserve).with_centrings(centrings.unwrap_or_default());
+    match levels::apply(planner, &coordinates, total, &chained) {
+        Some((partition, conditionals)) => planner.add_kernel(ByLevels::new(kernel, partition, conditionals), 0),
+        None => planner.add_kernel(kernel, 0),
+    }
     second_move.into_iter().for_each(|kernel| planner.add_kernel(kernel, 0));
     planner.joint = unknowns;
 }

@@ -225,6 +225,13 @@ cases! {
         without: &["reserve"],
         ..PLAIN
     },
+    many_levels: Case {
+        rules: &["levels"],
+        model: "model { a ~ dnorm(1, 4) sd ~ dunif(0.4, 1)
+            for (j in 1:1000) { u[j] ~ dnorm(0, pow(sd, -2)) y[j] ~ dpois(exp(a + u[j])) } }",
+        unknown: "a,sd,u[1:2]",
+        ..PLAIN
+    },
     wall: Case {
         rules: &["reserve"],
         model: "model { a ~ dnorm(0, 1) b ~ dnorm(0, 1) y[1] ~ dunif(a - 1, a + 1) y[2] ~ dunif(a + b - 1, a + b + 1)

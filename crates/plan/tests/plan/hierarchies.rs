@@ -1,6 +1,8 @@
 //! Effects that are integrated out, chains of effects, and densities that NUTS finds hard.
 
-use crate::harness::{assert_invariant, assert_same_without, fit, rules_for};
+use polya_dist::{draw, rng};
+
+use crate::harness::{assert_invariant, assert_same_without, dump, fit, rules_for};
 
 const COINS: &str = "model {
   centre ~ dbeta(2, 2)
@@ -57,6 +59,44 @@ fn a_mixture_of_beta_effects_loses_both_its_effects_and_its_labels() {
 fn interweaving_keeps_the_posterior_of_a_chain_of_effects() {
     assert_same_without("interweave", WALK, "y <- c(2, 4, 1, 9, 12, 7, 20, 11, 4, 6)", "spread,level", 3000);
     assert_invariant(WALK, "", "spread,level", &["y"], &[], 200);
+}
+
+#[test]
+fn interweaving_leaves_a_chaotic_path_alone() {
+    let model = "model {
+      s ~ dunif(0, 2)  x[1] ~ dnorm(0, 1)
+      for (t in 2:150) { x[t] ~ dnorm(x[t - 1] + 3 * (1 - exp(x[t - 1])), 1 / s^2) }
+      for (t in 1:150) { y[t] ~ dnorm(x[t], 100) }
+    }";
+    let (mut x, mut rng) = (0.5_f64, rng(1, 1));
+    let seen = (0..150).map(|_| {
+        x += 3.0 * (1.0 - x.exp()) + 0.05 * draw::normal(&mut rng);
+        x + 0.1 * draw::normal(&mut rng)
+    });
+    assert_same_without("interweave", model, &dump("y", seen), "s", 2500);
+}
+
+#[test]
+fn integrated_precisions_keep_their_digits_in_raw_units() {
+    let model = "model {
+      m ~ dnorm(0, 1)  a ~ dexp(0.3)  b ~ dexp(0.3)
+      for (j in 1:4) { t[j] ~ dgamma(a, b * unit^2)  for (i in 1:30) { y[30 * j + i - 30] ~ dnorm(m * unit, t[j]) } }
+    }";
+    let in_units = |unit: f64| format!("unit <- {unit}\n{}", dump("y", (0..120).map(|i| unit * f64::from(i).sin())));
+    assert_eq!(rules_for(model, &in_units(1.0), "t"), ["integrate"]);
+    fit(model, &in_units(1e8), "m", &[], 2000).assert_agrees(&fit(model, &in_units(1.0), "m", &[], 2000));
+}
+
+#[test]
+fn a_truncated_effect_keeps_its_digits_under_a_tiny_spread() {
+    let model = |limits: &str| {
+        format!(
+            "model {{ ls ~ dunif(-45, 5)  m ~ dunif(50, 200)
+               for (j in 1:4) {{ x[j] ~ dnorm(m, exp(-2 * ls)) {limits}  y[j] ~ dpois(x[j]) }} }}"
+        )
+    };
+    let data = "y <- c(98, 102, 95, 104)";
+    fit(&model("T(0, )"), data, "ls,m", &[], 3000).assert_agrees(&fit(&model(""), data, "ls,m", &[], 3000));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod gaussian;
 mod generated;
 mod harness;
 mod hierarchies;
+mod levels;
 mod modes;
 mod optimize;
 mod scan;

@@ -10,7 +10,8 @@ use rand::Rng;
 use crate::desk::{Desk, Outcome, PROGRAM, assert_says};
 
 const DATA: &str = "y <- c(0.3, 2.1, -0.4, 2.6, 1.9, 0.1, 2.2, -0.9); g <- c(1, 2, 3, 1, 2, 3, 1, 2)
-                    w <- c(1, 2, 2, 3, NA, 1, 3, 3); late <- c(0, 1, 1, 0, 0, 1, 0, 0); total <- 9";
+                    w <- c(1, 2, 2, 3, NA, 1, 3, 3); late <- c(0, 1, 1, 0, 0, 1, 0, 0); total <- 9
+                    ones <- rep(1, 1000)";
 const HIERARCHY: &str = "for (i in 1:8) { late[i] ~ dbern(ilogit(a + u[g[i]])) }
                          for (j in 1:3) { u[j] ~ dnorm(0, 1 / s^2) }  a ~ dlogis(0, 1)  s ~ dunif(0, 2)";
 const HIDDEN: &str = "z[1] ~ dcat(c(1, 1))  for (t in 2:8) { z[t] ~ dcat(P[z[t - 1], ]) }
@@ -56,6 +57,11 @@ const KINDS: &[(&str, &str, &str)] = &[
         "u[1] ~ dnorm(0, 1)  for (i in 2:8) { u[i] ~ dnorm(u[i - 1], pow(s, -2)) }
          for (i in 1:8) { late[i] ~ dpois(exp(u[i])) }  s ~ dunif(0, 1)",
         "",
+    ),
+    (
+        "[levels]",
+        "for (j in 1:1000) { u[j] ~ dnorm(0, 1 / s^2)  ones[j] ~ dpois(exp(a + u[j])) }  a ~ dnorm(0, 1)  s ~ dunif(0.5, 1)",
+        "--monitor a,s,u[1]",
     ),
     // The wall where the mean is zero stops trajectories, so that warm-up brings in the reserve.
     ("[nuts]", "for (i in 1:2) { late[i] ~ dpois(a + b) }  a ~ dnorm(-1, 1)  b ~ dnorm(-1, 1)", ""),

@@ -1,16 +1,26 @@
 //! NUTS on a block of continuous unknowns.
 
+mod levels;
+
 use polya_dist::Rng;
 use polya_graph::UnknownId;
-use polya_numeric::{Nuts, Target};
+use polya_numeric::{Nuts, Target, Transition};
 use polya_tile::Evaluator;
 use serde::{Deserialize, Serialize};
 
+pub use self::levels::ByLevels;
 use crate::{Centring, Chart, Kernel, Reserve, Statistics, decode, encode};
 
 /// A program with a gradient, as a target.
 #[derive(Clone)]
 pub struct LogDensity(pub Evaluator);
+
+impl LogDensity {
+    /// The rough time of a gradient.
+    fn nanoseconds(&self) -> f64 {
+        self.0.program().cost() / 4.0
+    }
+}
 
 impl Target for LogDensity {
     fn log_density_gradient(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
@@ -51,12 +61,13 @@ const CENTRING_DRAWS: u32 = 12;
 impl Hamiltonian {
     /// `density` varies in `coordinates`.
     pub fn new(chart: Chart, coordinates: Vec<UnknownId>, density: Evaluator, shares_sweep: bool) -> Hamiltonian {
-        let nuts = Nuts::with_gradient_cost(coordinates.len(), density.program().cost() / 4.0);
+        let density = LogDensity(density);
+        let nuts = Nuts::with_gradient_cost(coordinates.len(), density.nanoseconds());
         Hamiltonian {
             chart,
             position: vec![0.0; coordinates.len()],
             coordinates,
-            density: LogDensity(density),
+            density,
             shares_sweep,
             nuts,
             centrings: Vec::new(),
@@ -83,11 +94,16 @@ impl Hamiltonian {
         self.load(state);
         self.origin.clone_from(&self.position);
         let transition = self.nuts.transition(&mut self.density, &mut self.position, self.shares_sweep || learns, rng);
-        self.position.iter().zip(&self.coordinates).for_each(|(&value, &id)| state[id as usize] = value);
+        self.store(&transition, state, statistics);
         if let Some(reserve) = self.reserve.as_mut().filter(|_| !learns) {
             let cost = self.density.0.program().cost() + 300.0 + 10.0 * self.position.len() as f64;
             reserve.watch(&mut self.nuts, &transition, &self.origin, &self.position, cost);
         }
+    }
+
+    /// Writes out the position, and the transition that led to it.
+    fn store(&self, transition: &Transition, state: &mut [f64], statistics: &mut Statistics) {
+        self.position.iter().zip(&self.coordinates).for_each(|(&value, &id)| state[id as usize] = value);
         *statistics = Statistics {
             divergent: statistics.divergent || transition.divergent,
             left_support: statistics.left_support || transition.left_support,
@@ -100,16 +116,18 @@ impl Hamiltonian {
         };
     }
 
-    fn learn_centrings(&mut self, state: &mut [f64], rng: &mut Rng) {
+    /// Returns whether learning has finished.
+    fn learn_centrings(&mut self, has_arrived: bool, state: &mut [f64], rng: &mut Rng) -> bool {
         let learning = &mut self.learning;
         learning.steps += 1;
-        learning.steps_since_arrival += u32::from(learning.steps_since_arrival > 0 || self.nuts.has_arrived());
+        learning.steps_since_arrival += u32::from(learning.steps_since_arrival > 0 || has_arrived);
         let weight = 1.0 / f64::from(learning.steps.min(2) + learning.steps_since_arrival);
         self.centrings.iter_mut().for_each(|centring| centring.learn(state, weight, rng));
         if learning.steps_since_arrival == CENTRING_DRAWS || learning.steps >= learning.deadline.unwrap_or(150) {
             learning.finished = true;
             self.nuts.restart_adaptation();
         }
+        learning.finished
     }
 }
 
@@ -117,7 +135,7 @@ impl Kernel for Hamiltonian {
     fn step(&mut self, state: &mut [f64], rng: &mut Rng, statistics: &mut Statistics) {
         let learns = !self.learning.finished;
         if learns {
-            self.learn_centrings(state, rng);
+            self.learn_centrings(self.nuts.has_arrived(), state, rng);
         }
         self.chart.enter(state);
         if self.reserve.as_ref().is_none_or(Reserve::nuts_is_due) {

@@ -1,0 +1,97 @@
+//! Stands in for NUTS on a block that is mostly the levels of random effects, unless warm-up finds that too slow.
+
+use std::sync::Arc;
+
+use polya_dist::Rng;
+use polya_numeric::Target;
+use polya_numeric::levels::{Levels, Partition, Separable};
+use polya_tile::Evaluator;
+
+use super::{Hamiltonian, Learning, LogDensity};
+use crate::{Kernel, Statistics, decode, encode};
+
+#[derive(Clone)]
+pub struct ByLevels {
+    whole: Hamiltonian,
+    partition: Arc<Partition>,
+    conditionals: Vec<Evaluator>,
+    /// `None` once `whole` has taken over.
+    sampler: Option<Levels>,
+}
+
+struct Separated<'a> {
+    density: &'a mut LogDensity,
+    conditionals: &'a mut [Evaluator],
+}
+
+impl Target for Separated<'_> {
+    fn log_density_gradient(&mut self, position: &[f64], gradient: &mut [f64]) -> f64 {
+        self.density.log_density_gradient(position, gradient)
+    }
+}
+
+impl Separable for Separated<'_> {
+    fn conditionals(&mut self, colour: usize, position: &[f64]) -> &[f64] {
+        self.conditionals[colour].evaluate(position)
+    }
+}
+
+impl ByLevels {
+    /// Each colour has a program that varies in all the coordinates, with an output for each of its levels.
+    pub fn new(whole: Hamiltonian, partition: Partition, conditionals: Vec<Evaluator>) -> ByLevels {
+        let sampler = Some(Levels::new(&partition, whole.density.nanoseconds()));
+        // The trial waits for the end of learning, even if there are no centrings to learn.
+        let whole = Hamiltonian { learning: Learning::default(), ..whole };
+        ByLevels { whole, partition: Arc::new(partition), conditionals, sampler }
+    }
+}
+
+impl Kernel for ByLevels {
+    fn step(&mut self, state: &mut [f64], rng: &mut Rng, statistics: &mut Statistics) {
+        let whole = &mut self.whole;
+        let Some(sampler) = &mut self.sampler else { return whole.step(state, rng, statistics) };
+        if !whole.learning.finished && whole.learn_centrings(sampler.has_arrived(), state, rng) {
+            sampler.start_trial(&self.partition);
+        }
+        whole.chart.enter(state);
+        whole.load(state);
+        self.conditionals.iter_mut().for_each(|conditionals| _ = conditionals.load(state));
+        let mut target = Separated { density: &mut whole.density, conditionals: &mut self.conditionals };
+        let transition = sampler.transition(&self.partition, &mut target, &mut whole.position, rng);
+        whole.store(&transition, state, statistics);
+        whole.chart.leave(state);
+        if sampler.is_too_slow() {
+            sampler.remaining_warmup().into_iter().for_each(|steps| whole.plan_warmup(steps));
+            self.sampler = None;
+        }
+    }
+
+    fn accepts_start(&mut self, state: &mut [f64]) -> bool {
+        self.whole.accepts_start(state)
+    }
+
+    fn plan_warmup(&mut self, steps: usize) {
+        self.whole.plan_warmup(steps);
+        self.sampler.iter_mut().for_each(|sampler| sampler.plan_warmup(steps));
+    }
+
+    fn is_adapted(&self) -> bool {
+        self.sampler.as_ref().map_or_else(|| self.whole.is_adapted(), Levels::is_adapted)
+    }
+
+    fn finish_adaptation(&mut self) {
+        self.whole.finish_adaptation();
+        self.sampler.iter_mut().for_each(Levels::finish_adaptation);
+    }
+
+    fn save(&self) -> Vec<u8> {
+        encode(&(self.whole.save(), &self.sampler))
+    }
+
+    fn restore(&mut self, saved: &[u8], state: &[f64]) -> Option<()> {
+        let (whole, sampler): (Vec<u8>, Option<Levels>) = decode(saved)?;
+        sampler.as_ref().is_none_or(|sampler| sampler.dim() == self.whole.position.len()).then_some(())?;
+        self.sampler = sampler;
+        self.whole.restore(&whole, state)
+    }
+}
