@@ -44,9 +44,9 @@ pub trait Kernel: dyn_clone::DynClone + Send + Sync {
     /// Improves a candidate start, in which this kernel's unknowns may have density zero.
     fn initialise(&mut self, _state: &mut [f64], _rng: &mut Rng) {}
 
-    /// Whether the kernel can tell that its own density is positive at a candidate start.
-    fn accepts_start(&mut self, _state: &mut [f64]) -> bool {
-        false
+    /// The kernel's own log density at a candidate start, if it can tell that this is finite.
+    fn score_start(&mut self, _state: &mut [f64]) -> Option<f64> {
+        None
     }
 
     /// Says that this kernel's own unknowns were changed from outside the sweep.

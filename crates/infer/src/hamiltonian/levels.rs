@@ -66,8 +66,8 @@ impl Kernel for ByLevels {
         }
     }
 
-    fn accepts_start(&mut self, state: &mut [f64]) -> bool {
-        self.whole.accepts_start(state)
+    fn score_start(&mut self, state: &mut [f64]) -> Option<f64> {
+        self.whole.score_start(state)
     }
 
     fn plan_warmup(&mut self, steps: usize) {

@@ -147,10 +147,11 @@ impl Kernel for Hamiltonian {
         self.chart.leave(state);
     }
 
-    fn accepts_start(&mut self, state: &mut [f64]) -> bool {
+    fn score_start(&mut self, state: &mut [f64]) -> Option<f64> {
         self.chart.enter(state);
         self.load(state);
-        self.density.log_density_gradient(&self.position, &mut vec![0.0; self.position.len()]).is_finite()
+        Some(self.density.log_density_gradient(&self.position, &mut vec![0.0; self.position.len()]))
+            .filter(|log| log.is_finite())
     }
 
     fn plan_warmup(&mut self, steps: usize) {

@@ -1,5 +1,6 @@
 //! The search for a start at which the posterior density is positive.
 
+mod candidates;
 mod clusters;
 mod guess;
 mod repair;
@@ -9,6 +10,7 @@ use polya_dist::Rng;
 use polya_graph::{Reach, SiteId, Term, UnknownId, Values};
 use polya_infer::{Chain, Kernel, SiteValues};
 
+use self::candidates::Candidates;
 use self::guess::Style;
 use crate::Fault;
 use crate::planner::{Factor, Planner, Role};
@@ -128,20 +130,16 @@ pub fn search(
     let mut hopeful = (f64::NEG_INFINITY, Vec::new());
     let is_large = network.graph.node_count() > MOST_NODES_COMPARED;
     let (skipped, always_tried) = if is_large { (1, 1) } else { (0, ALWAYS_TRIED) };
+    let mut candidates = Candidates { point, sites, given, kernels, scorer: planner.scorer.filter(|_| is_large) };
     for (tried, style) in STYLES.into_iter().skip(skipped).enumerate() {
         if tried >= always_tried && best.0.0 == 0 {
             break;
         }
-        let mut done = 0;
-        for &(site, needed) in &sites {
-            point.update(done..needed);
-            done = needed;
-            point.guess(site, style, &given, rng);
+        candidates.guess(style, rng);
+        if let Some(log_density) = candidates.quick_score() {
+            return Ok(candidates.calmed(log_density, rng.clone()));
         }
-        kernels.iter_mut().for_each(|kernel| kernel.initialise(&mut point.state, rng));
-        if is_large && planner.scorer.is_some_and(|place| kernels[place].accepts_start(&mut point.state)) {
-            return Ok(point.state);
-        }
+        let point = &mut candidates.point;
         let score = point.score();
         if score.0 > 0 && score.1 > hopeful.0 {
             hopeful = (score.1, point.state.clone());
@@ -152,17 +150,19 @@ pub fn search(
     }
     // Counts from a vague prior may be possible and absurd, while modest ones fall just short of the data.
     let has_discrete = || planner.with_role(Role::Sampled).any(|id| network.unknowns()[id as usize].discrete);
+    let point = &mut candidates.point;
     if hopeful.0 > best.0.1 && has_discrete() {
         point.state = hopeful.1;
         if point.repair(false, rng).is_ok() && (best.0.0 > 0 || point.score().1 > best.0.1) {
-            return Ok(point.state);
+            return Ok(candidates.point.state);
         }
     }
     point.state = best.1;
-    if best.0.0 > 0 {
-        point.repair(true, rng).map_err(|factor| impossible(planner, factor))?;
+    if best.0.0 == 0 {
+        return Ok(candidates.calmed(best.0.1, rng.clone()));
     }
-    Ok(point.state)
+    point.repair(true, rng).map_err(|factor| impossible(planner, factor))?;
+    Ok(candidates.point.state)
 }
 
 fn impossible(planner: &Planner, factor: Factor) -> Fault {

@@ -68,3 +68,20 @@ fn counts_under_a_vague_prior_start_near_their_data() {
         assert!(mean < 8.0, "{mean} with seed {seed}");
     }
 }
+
+#[test]
+fn no_chain_is_lost_to_a_covariate_in_raw_units() {
+    let model = "model {
+      a ~ dnorm(0, 1e-6)  b ~ dnorm(0, 0.01)  s ~ dunif(0, 5)
+      for (j in 1:60) { u[j] ~ dnorm(0, 1 / s^2)  y[j] ~ dpois(exp(a + b * x[j] + u[j])) }
+      change <- b * (x[60] - x[1])
+    }";
+    let counts = dump("y", (0..60).map(|j| (3.0 + f64::from(j) / 59.0 + 0.5 * f64::from(j * j).sin()).exp().round()));
+    for (first, step) in [(1960.0, 1.0), (2e6, 1e5)] {
+        let data = counts.clone() + &dump("x", (0..60).map(|j| first + step * f64::from(j)));
+        for means in (0..5).flat_map(|seed| chain_means(model, &data, "change", &[], seed)) {
+            // The posterior's sd is under 0.2.
+            assert!((means[0] - 1.0).abs() < 0.6, "{means:?} from {first}");
+        }
+    }
+}
