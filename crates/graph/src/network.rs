@@ -82,12 +82,17 @@ impl Site {
 
     /// The bounds, and the parameters that are ends of the value's range.
     pub fn limits(&self) -> impl Iterator<Item = Term> + '_ {
-        let ends = match self.law {
-            Law::Scalar(Family::Uniform) => &self.parameters[..],
-            Law::Scalar(Family::Pareto) => &self.parameters[1..],
-            _ => &[],
-        };
-        ends.iter().copied().chain(self.inputs().skip(self.parameters.len()))
+        let ends = self.support().into_iter().flat_map(|(lower, upper)| [lower, upper]);
+        ends.chain(self.inputs().skip(self.parameters.len()))
+    }
+
+    /// The ends of the value's range, where parameters set them.
+    pub fn support(&self) -> Option<(Term, Term)> {
+        match (self.law, &self.parameters[..]) {
+            (Law::Scalar(Family::Uniform), &[lower, upper]) => Some((lower, upper)),
+            (Law::Scalar(Family::Pareto), &[_, least]) => Some((least, Term::INFINITY)),
+            _ => None,
+        }
     }
 
     /// The value, the parameters and the bounds.

@@ -1,6 +1,5 @@
 //! Fixed limits that data put on single unknowns. Built into their coordinates, these never stop a trajectory.
 
-use polya_dist::Family;
 use polya_graph::{Law, Term, UnknownId};
 use rustc_hash::FxHashMap;
 
@@ -26,8 +25,7 @@ pub fn walls(planner: &Planner) -> FxHashMap<UnknownId, (f64, f64)> {
         let (low, value, high) = match (site.law, &site.parameters[..], site.bounds) {
             (Law::Within, &[value, low, high], _) => (low, value, high),
             _ if !site.observed => continue,
-            (Law::Scalar(Family::Uniform), &[low, high], _) => (low, site.value, high),
-            (Law::Scalar(Family::Pareto), &[_, low], _) => (low, site.value, Term::INFINITY),
+            _ if let Some((low, high)) = site.support() => (low, site.value, high),
             (_, _, Some(bounds)) => (bounds.lower, site.value, bounds.upper),
             _ => continue,
         };

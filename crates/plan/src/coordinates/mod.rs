@@ -2,7 +2,7 @@
 
 mod arrays;
 
-use polya_dist::{ArrayFamily, Family};
+use polya_dist::ArrayFamily;
 use polya_graph::{
     Binary, Density, Facts, Graph, Law, Network, Op, Site, SiteId, Substitution, Term, Unary, UnknownId,
 };
@@ -119,12 +119,8 @@ impl Coordinates {
         // A site that was summed over may have bounds that depend on what was summed.
         if is_factor {
             self.inside.insert(id, None);
-            let support = match (site.law, &site.parameters[..]) {
-                (Law::Scalar(Family::Uniform), &[lower, upper]) => Some((lower, upper)),
-                (Law::Scalar(Family::Pareto), &[_, least]) => Some((least, Term::INFINITY)),
-                _ => None,
-            };
-            for (low, high) in support.into_iter().chain(site.bounds.map(|bounds| (bounds.lower, bounds.upper))) {
+            for (low, high) in site.support().into_iter().chain(site.bounds.map(|bounds| (bounds.lower, bounds.upper)))
+            {
                 let is_implied = |end: Term, fixed: f64| end.is_constant() && fixed == graph.facts(low).lower;
                 lower = if is_implied(lower, lower.value()) { low } else { graph.binary(Binary::Max, lower, low) };
                 let is_implied = upper.is_constant() && upper.value() == graph.facts(high).upper;

@@ -7,7 +7,7 @@ mod repair;
 pub mod scout;
 
 use polya_dist::Rng;
-use polya_graph::{Reach, SiteId, Term, UnknownId, Values};
+use polya_graph::{Law, Reach, SiteId, Term, UnknownId, Values};
 use polya_infer::{Chain, Kernel, SiteValues};
 
 use self::candidates::Candidates;
@@ -161,14 +161,19 @@ pub fn search(
     if best.0.0 == 0 {
         return Ok(candidates.calmed(best.0.1, rng.clone()));
     }
-    point.repair(true, rng).map_err(|factor| impossible(planner, factor))?;
+    point.repair(true, rng).map_err(|factor| impossible(point, factor))?;
     Ok(candidates.point.state)
 }
 
-fn impossible(planner: &Planner, factor: Factor) -> Fault {
-    Fault::at(
-        planner.network.site(factor.site()).origin,
-        "no values of the unknowns were found that make this element possible",
-        "check that the data can arise from the model; if they can, give starting values with `--inits`",
-    )
+fn impossible(point: &mut Point, factor: Factor) -> Fault {
+    let (graph, site) = (&point.planner.network.graph, point.planner.network.site(factor.site()));
+    point.list(site.terms());
+    point.update(0..point.nodes.len());
+    point.site.load(graph, &point.values, &site);
+    let help = if matches!(site.law, Law::Scalar(_)) && point.site.parameters.iter().any(|x| !x.is_finite()) {
+        "a parameter of it is not finite; look for Inf in the data, a log of zero or a division by zero"
+    } else {
+        "check that the data can arise from the model; if they can, give starting values with `--inits`"
+    };
+    Fault::at(site.origin, "no values of the unknowns were found that make this element possible", help)
 }

@@ -106,3 +106,9 @@ fn a_share_that_rounding_hides_from_its_own_shape_gets_a_warning_that_is_stored(
     assert!(warns("summary fit"));
     assert!(!warns("run m.bug --set y=1,1,1 --set shape=0.5,1 --seed 1"));
 }
+
+#[test]
+fn an_infinite_covariate_is_named_as_the_cause() {
+    let desk = Desk::with(&[("m.bug", "model { for (i in 1:2) { y[i] ~ dnorm(b * log(x[i]), 1) }  b ~ dnorm(0, 1) }")]);
+    desk.fails("run m.bug --set y=1,2 --set x=2,0", 1, "a log of zero");
+}
