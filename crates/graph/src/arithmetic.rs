@@ -3,6 +3,11 @@
 use crate::term::POWERS;
 use crate::{Binary, Graph, Op, Term, Unary};
 
+/// Whether a weight may be lifted out of a product. Otherwise a running product and its weight would overflow apart.
+fn is_moderate(weight: f64) -> bool {
+    (1e-40..=1e40).contains(&weight.abs())
+}
+
 impl Graph {
     pub fn binary(&mut self, op: Binary, a: Term, b: Term) -> Term {
         if let (Some(a), Some(b)) = (a.as_constant(), b.as_constant()) {
@@ -26,8 +31,11 @@ impl Graph {
         if let Some(weight) = b.as_constant() {
             return self.scale(weight, a);
         }
-        let ((weight_a, a), (weight_b, b)) = (self.as_scaled(a), self.as_scaled(b));
-        let product = self.unscaled_product(a.min(b), a.max(b));
+        let ((weight_a, inner_a), (weight_b, inner_b)) = (self.as_scaled(a), self.as_scaled(b));
+        if weight_a.is_finite() && weight_b.is_finite() && !is_moderate(weight_a * weight_b) {
+            return self.intern(Op::Binary(Binary::Mul), &[a.min(b), a.max(b)]);
+        }
+        let product = self.unscaled_product(inner_a.min(inner_b), inner_a.max(inner_b));
         self.scale(weight_a * weight_b, product)
     }
 
@@ -61,6 +69,7 @@ impl Graph {
         if self.is_discrete(a) && self.is_discrete(b) && (a != Term::ONE || self.facts(b).whole) {
             return self.intern(Op::Binary(Binary::Div), &[a, b]);
         }
+        let (a, b) = self.scaled_into_range(a, b).unwrap_or((a, b));
         let reciprocal = self.power(b, -1.0);
         self.mul(a, reciprocal)
     }
@@ -89,7 +98,11 @@ impl Graph {
         }
         let is_integer = |x: f64| x.fract() == 0.0;
         match self.as_affine(base) {
-            (0.0, weight, inner) if weight != 1.0 && (weight > 0.0 || is_integer(exponent)) => {
+            (0.0, weight, inner)
+                if weight != 1.0
+                    && (weight > 0.0 || is_integer(exponent))
+                    && (weight.is_infinite() || is_moderate(weight.powf(exponent))) =>
+            {
                 let power = self.power(inner, exponent);
                 return self.scale(weight.powf(exponent), power);
             }

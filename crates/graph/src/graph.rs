@@ -26,13 +26,15 @@ pub struct Graph {
     pub(crate) scratch: Vec<(f64, Term)>,
 }
 
-/// Results that take a pass over a whole list, and are therefore remembered.
+/// Results that take a pass over a whole list or sum, and are therefore remembered.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Derived {
     Column(u32),
     Flattened,
     Total,
     LogTotal,
+    GreatestExponent,
+    Lowered,
 }
 
 impl Graph {

@@ -18,6 +18,7 @@ mod operation;
 mod reach;
 mod rewrite;
 mod scope;
+mod shares;
 mod squares;
 mod store;
 mod term;

@@ -1,5 +1,6 @@
 //! Bounds that depend on discrete unknowns, and priors that reach to huge values.
 
+use crate::conjugate::mean_on;
 use crate::harness::{assert_same_without, fit, rules_for};
 
 #[test]
@@ -122,4 +123,32 @@ fn an_infinite_logit_is_a_certain_outcome() {
         fit.assert_mean("dosed", 4.0 / 6.0);
         fit.assert_mean("b", 1.5);
     }
+}
+
+#[test]
+fn the_constants_of_a_long_product_do_not_underflow() {
+    let growth = "model { g ~ dnorm(0, 1)  level[1] <- 100  y ~ dnorm(level[181], 1 / 400)
+        for (t in 1:180) { level[t + 1] <- level[t] * (100 + g) / 100 } }";
+    let misfit = |g: f64| (200.0 - 100.0 * (1.0 + g / 100.0).powi(180)) / 20.0;
+    fit(growth, "y <- 200", "g", &[], 2000)
+        .assert_mean("g", mean_on(-2.0, 2.0, |g| -0.5 * (g * g + misfit(g).powi(2))));
+
+    let steep = "model { k ~ dunif(4e6, 2e7)  y ~ dnorm(1 / (1 + pow(1e7 / k, 50)), 100) }";
+    let exact = mean_on(4e6, 2e7, |k| -50.0 * (0.3 - 1.0 / (1.0 + (1e7 / k).powi(50))).powi(2));
+    fit(steep, "y <- 0.3", "k", &[], 10_000).assert_mean("k", exact);
+}
+
+#[test]
+fn a_softmax_written_by_hand_does_not_overflow() {
+    // The best option is always taken, so the likelihood is flat beyond small values.
+    let exact = mean_on(0.0, 20.0, |b| -(1.0 + (-10.0 * b).exp() + (-100.0 * b).exp()).ln());
+    for third in ["exp(b * 0)", "exp(b * 1e-9)"] {
+        let model = format!(
+            "model {{ b ~ dunif(0, 20)  e[1] <- exp(100 * b)  e[2] <- exp(90 * b)  e[3] <- {third}
+               for (k in 1:3) {{ p[k] <- e[k] / sum(e[]) }}  y ~ dcat(p[]) }}"
+        );
+        fit(&model, "y <- 1", "b", &[], 3000).assert_mean("b", exact);
+    }
+    let tied = "model { b ~ dunif(0, 20)  y ~ dbern(exp(100 * b) / (exp(100 * b) + exp(100 * b))) }";
+    fit(tied, "y <- 1", "b", &[], 3000).assert_mean("b", 10.0);
 }
