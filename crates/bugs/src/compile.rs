@@ -61,7 +61,7 @@ fn compile_source(source: &Arc<Source>, mut data: Data, seed: u64) -> Result<Com
     let Resolution { mut model, mentioned, additions: written } =
         resolve(source, &file.declarations, &file.model, data)?;
     additions.extend(written);
-    check_text_columns(&mut model, &mut notes)?;
+    check_text_columns(&mut model, mentioned, &mut notes)?;
     additions.extend(model.lay_out()?);
     check_none_is_observed(&model, &invalid)?;
     let trace = model.trace()?;

@@ -24,7 +24,12 @@ fn coding(labels: &[String], code: impl Fn(usize) -> usize) -> String {
 }
 
 /// Recodes a yes/no response as 0/1, refuses other text where numbers are observed, and notes text in arithmetic.
-pub(crate) fn check_text_columns(model: &mut Model, notes: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+/// The model uses its first `mentioned` variables.
+pub(crate) fn check_text_columns(
+    model: &mut Model,
+    mentioned: usize,
+    notes: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostic> {
     for relation in &model.relations {
         let variable = &mut model.variables[relation.target.variable];
         let (Some(labels), name) = (&variable.labels, &variable.name) else { continue };
@@ -65,6 +70,7 @@ pub(crate) fn check_text_columns(model: &mut Model, notes: &mut Vec<Diagnostic>)
     }
     note_text_in_arithmetic(model, notes);
     note_unlike_codes(model, notes);
+    notes.extend(note_label_with_two_codes(&model.variables[..mentioned]));
     Ok(())
 }
 
@@ -98,6 +104,25 @@ fn note_unlike_codes(model: &Model, notes: &mut Vec<Diagnostic>) {
     for relation in &model.relations {
         model.each_input(relation, &mut |input| input.walk(&mut visit));
     }
+}
+
+/// Columns may number the same things by ways that [`share_codes`](crate::share_codes) does not follow, as the states
+/// before and after a transition do.
+fn note_label_with_two_codes(used: &[Variable]) -> Option<Diagnostic> {
+    let mut codes = BTreeMap::new();
+    for variable in used {
+        for (label, code) in variable.labels.iter().flatten().zip(1..) {
+            let (other, other_code) = *codes.entry(label).or_insert((&variable.name, code));
+            if other_code != code {
+                let message =
+                    format!("{label:?} has the code {other_code} in `{other}`, but {code} in `{}`", variable.name);
+                return Some(
+                    Diagnostic::new(message).with_help("if the two name the same things, number them in the data"),
+                );
+            }
+        }
+    }
+    None
 }
 
 fn note_text_in_arithmetic(model: &Model, notes: &mut Vec<Diagnostic>) {

@@ -146,3 +146,10 @@ fn what_a_data_block_fails_to_compute_is_not_imputed() {
     assert_eq!(error.message(), "the `data` block computes `z[2]`, but not as a number");
     compiled(&model("z[1] ~ dnorm(0, 1)"), "y <- c(1, -1)");
 }
+
+#[test]
+fn a_label_with_two_codes_gets_a_note() {
+    let model = "model { for (i in 1:2) { to[i] ~ dcat(p[from[i], ])  p[i, 1:2] ~ ddirch(c(1, 1)) } }";
+    let notes = compiled(model, "from,to\nill,well\nwell,well").notes;
+    assert_eq!(notes[0].message(), "\"well\" has the code 1 in `to`, but 2 in `from`");
+}
