@@ -60,7 +60,7 @@ impl Kernel for ByLevels {
         let transition = sampler.transition(&self.partition, &mut target, &mut whole.position, rng);
         whole.store(&transition, state, statistics);
         whole.chart.leave(state);
-        if sampler.is_too_slow() {
+        if sampler.gives_way() {
             sampler.remaining_warmup().into_iter().for_each(|steps| whole.plan_warmup(steps));
             self.sampler = None;
         }
@@ -73,6 +73,7 @@ impl Kernel for ByLevels {
     fn plan_warmup(&mut self, steps: usize) {
         self.whole.plan_warmup(steps);
         self.sampler.iter_mut().for_each(|sampler| sampler.plan_warmup(steps));
+        self.sampler.take_if(|sampler| sampler.gives_way());
     }
 
     fn is_adapted(&self) -> bool {
@@ -81,6 +82,7 @@ impl Kernel for ByLevels {
 
     fn finish_adaptation(&mut self) {
         self.whole.finish_adaptation();
+        self.sampler.take_if(|sampler| sampler.is_untried());
         self.sampler.iter_mut().for_each(Levels::finish_adaptation);
     }
 

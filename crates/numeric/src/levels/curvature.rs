@@ -4,14 +4,14 @@ use crate::Target;
 
 /// The step, in conditional standard deviations.
 const STEP: f64 = 1e-5;
-/// A level whose log density is flat or convex here is taken to have this share of its usual precision.
+/// A level whose log density is flat here is taken to have this share of its usual precision.
 const LEAST_SHARE: f64 = 0.2;
 
 pub struct Hessian<'a> {
     target: &'a mut dyn Target,
     position: &'a [f64],
     slopes: Vec<f64>,
-    /// Positive. For a level it is the curvature here, if that is not too small.
+    /// Positive. For a level it is the size of the curvature here, if that is not too small.
     pub diagonal: Vec<f64>,
     /// What was added to each curvature to make it so.
     added: Vec<f64>,
@@ -33,7 +33,7 @@ impl<'a> Hessian<'a> {
             for &level in levels {
                 let curvature = falls[level] / nudge[level];
                 if curvature.is_finite() {
-                    hessian.diagonal[level] = curvature.max(LEAST_SHARE * usual[level]);
+                    hessian.diagonal[level] = curvature.abs().max(LEAST_SHARE * usual[level]);
                     hessian.added[level] = hessian.diagonal[level] - curvature;
                 }
             }

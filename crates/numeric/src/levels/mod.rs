@@ -67,7 +67,8 @@ impl Levels {
     ) -> Transition {
         let tuning = self.tune(partition, target, position, rng);
         for (colour, levels) in partition.colours.iter().enumerate() {
-            newton::step(target, (colour, levels), &self.precisions, position, rng);
+            let refused = newton::step(target, (colour, levels), &self.precisions, position, rng);
+            self.warmup.iter_mut().for_each(|warmup| warmup.count_refusals(&refused));
         }
         let mut transition = self.subspace.transition(&mut self.nuts, &partition.shared, target, position, rng);
         transition.gradients += newton::GRADIENTS * partition.colours.len() as u32;
@@ -109,9 +110,14 @@ impl Levels {
         self.warmup.iter_mut().for_each(|warmup| warmup.start_trial(partition.shared.len(), dim));
     }
 
-    /// Whether the trial found that NUTS on every coordinate is likely to do better.
-    pub fn is_too_slow(&self) -> bool {
-        self.warmup.as_ref().is_some_and(|warmup| warmup.verdict() == Some(false))
+    /// Whether NUTS on every coordinate is likely to do better: the trial has failed, or there is no time for one.
+    pub fn gives_way(&self) -> bool {
+        self.warmup.as_ref().is_some_and(|warmup| warmup.verdict() == Some(false) || warmup.is_too_short())
+    }
+
+    /// An untried sampler may leave levels frozen far out, where no diagnostic of the shared coordinates shows it.
+    pub fn is_untried(&self) -> bool {
+        self.warmup.as_ref().is_some_and(|warmup| warmup.verdict().is_none())
     }
 
     /// What is left of a planned warm-up.
@@ -120,7 +126,7 @@ impl Levels {
     }
 
     pub fn is_adapted(&self) -> bool {
-        self.warmup.as_ref().is_none_or(|warmup| warmup.verdict().is_some()) && self.nuts.is_adapted()
+        !self.is_untried() && self.nuts.is_adapted()
     }
 
     /// Only later transitions leave the target invariant.

@@ -28,14 +28,15 @@ fn drift(scaled_slope: f64, reach: f64) -> f64 {
     if scaled_slope.is_nan() { 0.0 } else { scaled_slope.clamp(-reach, reach) }
 }
 
+/// Returns the levels that refused their steps.
 pub fn step(
     target: &mut impl Separable,
     (colour, levels): (usize, &[usize]),
     precisions: &[f64],
     position: &mut [f64],
     rng: &mut Rng,
-) {
-    let mut slopes = vec![0.0; position.len()];
+) -> Vec<usize> {
+    let (mut slopes, mut refused) = (vec![0.0; position.len()], Vec::new());
     target.log_density_gradient(position, &mut slopes);
     let log_densities = target.conditionals(colour, position);
     let propose = |(&level, &log_density): (&usize, &f64)| {
@@ -55,6 +56,8 @@ pub fn step(
         let is_accepted = log_density.is_finite() && slopes[level].is_finite() && draw::uniform(rng) < odds;
         if !is_accepted {
             position[level] = proposal.start;
+            refused.push(level);
         }
     }
+    refused
 }

@@ -45,7 +45,7 @@ fn crossed_effects_have_the_same_posterior_as_by_nuts() {
 
 #[test]
 fn crossed_effects_are_left_invariant() {
-    assert_invariant_after(25, &model(CROSSED), &design(1000), "a,b,s,r,u[1:3],v[1:3]", &["y"], &[], 120);
+    assert_invariant_after(100, &model(CROSSED), &design(1000), "a,b,s,r,u[1:3],v[1:3]", &["y"], &[], 80);
 }
 
 #[test]
@@ -67,6 +67,20 @@ fn levels_that_would_creep_go_back_to_nuts() {
     let data = dump("y", (0..600).map(|j| 5.0 * f64::from(j).sin()));
     assert!(rules_for(&model(rows), &data, "u").contains(&"levels"));
     assert!(gradients(&model(rows), &data, &[]) > 30.0);
+}
+
+#[test]
+fn a_short_warm_up_is_left_to_nuts() {
+    let draws = |warmup: usize, without: &[&str]| {
+        let mut chain = plan_of(&compiled(&model(CROSSED), data(&counts(1000))), without).chain(1, 0, &[]).unwrap();
+        chain.plan_warmup(warmup);
+        (0..warmup).for_each(|_| _ = chain.step());
+        chain.finish_adaptation();
+        chain.step();
+        chain.values().to_vec()
+    };
+    assert!(draws(50, &[]) == draws(50, &["levels"]));
+    assert!(draws(150, &[]) != draws(150, &["levels"]));
 }
 
 #[test]
