@@ -35,7 +35,7 @@ pub use collapsed::{Category, CollapsedGibbs, CollapsedVectors, Draw, Label, Sch
 pub use conjugate::{Conditional, Conjugate};
 pub use exchange::{Exchange, ExchangeGroup};
 pub use forward::Forward;
-pub use gaussian::{Bundle, Entry, Form, Gaussian, Input, LANES, NormalBlock, Observation, Pattern};
+pub use gaussian::{Bundle, Entry, FixedRow, Form, Gaussian, Input, LANES, NormalBlock, Observation, Pattern};
 pub use hamiltonian::{ByLevels, Hamiltonian, LogDensity};
 pub use interweave::Interweave;
 pub use joint::{JointDraw, LogSum};

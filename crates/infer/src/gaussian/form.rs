@@ -2,6 +2,7 @@
 
 use super::gram::{LANES, Observation, gram_matrix};
 use super::pattern::Pattern;
+use super::rotation::Sources;
 
 /// A place among the values of the coefficients.
 pub type Input = u32;
@@ -31,12 +32,13 @@ pub struct Form {
     /// Rows of design matrices, each padded to whole lanes.
     pub designs: Vec<[Input; LANES]>,
     pub bundles: Vec<Bundle>,
+    pub sources: Sources,
 }
 
 /// Working memory for filling a form.
 #[derive(Clone, Default)]
 pub struct Filler {
-    inputs: Vec<f64>,
+    pub(super) inputs: Vec<f64>,
     designs: Vec<[f64; LANES]>,
     gram: Vec<[f64; LANES]>,
 }

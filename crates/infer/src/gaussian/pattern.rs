@@ -127,18 +127,20 @@ impl Pattern {
     }
 
     /// Replaces `matrix` by `1 / D` and `L`, and `vector` by `L \ vector`. `diagonal` is working space.
-    /// Returns false, leaving rubbish, if the matrix is not clearly positive definite.
-    pub fn factor(&self, matrix: &mut [f64], vector: &mut [f64], diagonal: &mut Vec<f64>) -> bool {
+    /// Returns the greatest ratio of a diagonal entry to its pivot, which tells the digits lost; or `None`, leaving
+    /// rubbish, if the matrix is not clearly positive definite.
+    pub fn factor(&self, matrix: &mut [f64], vector: &mut [f64], diagonal: &mut Vec<f64>) -> Option<f64> {
+        let mut loss = 1.0_f64;
         let (pivots, below) = matrix.split_at_mut(self.size());
         diagonal.clear();
         diagonal.extend_from_slice(pivots);
         for (j, ends) in self.starts.windows(2).enumerate() {
             let (start, end, pivot) = (ends[0] as usize, ends[1] as usize, pivots[j]);
             if !(pivot > LEAST_PIVOT * diagonal[j].abs() && pivot < f64::INFINITY) {
-                return false;
+                return None;
             }
             let (inverse, solved) = (1.0 / pivot, vector[j]);
-            pivots[j] = inverse;
+            (pivots[j], loss) = (inverse, loss.max(diagonal[j] * inverse));
             let (earlier, later) = below.split_at_mut(end);
             let mut column = &mut earlier[start..];
             for (&row, &target) in self.rows[start..end].iter().zip(&self.targets[start..end]) {
@@ -158,6 +160,37 @@ impl Pattern {
                 column = rest;
             }
         }
-        true
+        Some(loss)
+    }
+
+    /// Adds `weight * (row . x - target)^2` to a factor, by Givens rotations without square roots (Gentleman, 1973).
+    ///
+    /// `matrix` holds `D` and `L`, and `means` holds `D \ L \ h`. `row` is dense, starts at `first`, and is left zero.
+    pub fn rotate_in(
+        &self,
+        matrix: &mut [f64],
+        means: &mut [f64],
+        row: &mut [f64],
+        first: usize,
+        (mut weight, mut target): (f64, f64),
+    ) {
+        let ((pivots, below), mut next) = (matrix.split_at_mut(self.size()), Some(first));
+        while let Some(j) = next {
+            let (x, rows) = (std::mem::take(&mut row[j]), &self.rows[self.column(j)]);
+            let grown = pivots[j] + weight * x * x;
+            if grown > 0.0 {
+                let (kept, taken) = (pivots[j] / grown, weight * x / grown);
+                (pivots[j], weight) = (grown, weight * kept);
+                for (&i, l) in rows.iter().zip(&mut below[self.column(j)]) {
+                    let entry = &mut row[i as usize];
+                    (*entry, *l) = (*entry - x * *l, kept * *l + taken * *entry);
+                }
+                (target, means[j]) = (target - x * means[j], kept * means[j] + taken * target);
+            }
+            if weight == 0.0 {
+                return rows.iter().for_each(|&i| row[i as usize] = 0.0);
+            }
+            next = rows.iter().map(|&i| i as usize).find(|&i| row[i] != 0.0);
+        }
     }
 }

@@ -40,6 +40,8 @@ pub struct Marginal {
     other_cost: f64,
     /// Varies in `ids`. Gives the block's coefficients, then the log density of the coordinates and the block.
     program: Evaluator,
+    /// The rest of the block's log density, which does not read `ids`.
+    rest: Evaluator,
     point: Vec<f64>,
     trial: Vec<f64>,
     /// The factor at `point`, while the block holds that of a trial.
@@ -54,19 +56,19 @@ enum Move {
 }
 
 impl Marginal {
-    /// `program` varies in the `coordinates` and then the indicators.
+    /// `program` varies in the `coordinates` and then the indicators. `rest` has the other factors of the block.
     pub fn new(
         gaussian: Gaussian,
         chart: Chart,
         coordinates: &[UnknownId],
         flips: Flips,
-        program: Evaluator,
+        (program, rest): (Evaluator, Evaluator),
         other_cost: f64,
     ) -> Marginal {
         let (ids, mut tuning) = ([coordinates, &flips.unknowns].concat(), Tuning::default());
         tuning.finished = coordinates.is_empty();
         let (point, trial, kept) = Default::default();
-        Marginal { gaussian, chart, ids, flips: flips.sums, other_cost, program, point, trial, kept, tuning }
+        Marginal { gaussian, chart, ids, flips: flips.sums, other_cost, program, rest, point, trial, kept, tuning }
     }
 
     fn move_cost(&self) -> f64 {
@@ -97,7 +99,8 @@ impl Marginal {
             self.program.evaluate(&self.trial).last().map_or(f64::NAN, |joint| joint - block.log_density());
         self.program.load(state);
         block.read(state);
-        log_density
+        let rest_at_mean = self.rest.run(&centred)[0];
+        log_density + (rest_at_mean - self.rest.run(state)[0])
     }
 
     /// Writes a proposal into `trial`. Returns the log Hastings ratio of one that ignores the current point.

@@ -5,7 +5,7 @@
 
 use polya_dist::ArrayFamily;
 use polya_graph::{Graph, Law, Network, Term, UnknownId};
-use polya_infer::{Bundle, Entry, Form, Gaussian, Input, LANES, NormalBlock, Observation, Pattern};
+use polya_infer::{Bundle, Entry, FixedRow, Form, Gaussian, Input, LANES, NormalBlock, Observation, Pattern};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -72,11 +72,12 @@ impl Normal {
         let size = expansion.rows.iter().map(|row| row.parts.len()).sum::<usize>() + expansion.bases.len();
         let pattern = Pattern::new(unknowns.len(), &edges, most_work * (size + 100) as f64)?;
 
-        let (constants, entries, designs, bundles) = Default::default();
-        let form = Form { pattern, constants, entries, designs, bundles };
+        let (constants, entries, designs, bundles, sources) = Default::default();
+        let form = Form { pattern, constants, entries, designs, bundles, sources };
         let (coefficients, inputs, designs) = Default::default();
         let mut writer = Writer { graph: &mut network.graph, form, coefficients, inputs, designs };
         groups.into_iter().for_each(|group| writer.rows(group));
+        let from_rows = writer.form.entries.len();
         for &(basis, coefficient) in &expansion.bases {
             let position = |id: UnknownId| writer.form.pattern.positions[variable(id) as usize];
             let (cell, weight) = match basis {
@@ -88,6 +89,7 @@ impl Normal {
             };
             writer.add([(cell, weight)], coefficient);
         }
+        writer.form.sources.others = writer.form.entries[from_rows..].to_vec();
         let (form, coefficients) = writer.finish();
         let ranged =
             |&id: &UnknownId| (id, network.unknowns()[id as usize].lower, network.unknowns()[id as usize].upper);
@@ -181,11 +183,19 @@ impl Writer<'_> {
             for (i, value) in design.iter().enumerate() {
                 polya_math::dense::add_scaled(gram.split_off_mut(..=i).unwrap_or_default(), weight * value, &design);
             }
-            if let Some(offset) = row.offset.as_constant() {
+            let pull = if let Some(offset) = row.offset.as_constant() {
                 polya_math::dense::add_scaled(&mut linear, -weight * offset, &design);
+                (offset, multiplier)
             } else {
                 let pull = self.graph.mul(multiplier, row.offset);
                 self.add(linear_cells.iter().copied().zip(design.iter().map(|value| -weight * value)), pull);
+                self.unscaled(pull)
+            };
+            // A diagonal form loses no digits.
+            if self.form.pattern.cell_count() > self.form.pattern.size() {
+                let (weight, pull) = ((weight, self.input(multiplier)), (pull.0, self.input(pull.1)));
+                self.form.sources.rows.push(FixedRow { weight, pull, len: design.len() as u32 });
+                self.form.sources.parts.extend(positions.iter().copied().zip(design));
             }
         }
         self.add(cells.iter().copied().zip(gram).chain(linear_cells.into_iter().zip(linear)), multiplier);
@@ -209,7 +219,8 @@ impl Writer<'_> {
         let (mut form, constants) = (self.form, self.inputs.len() - self.coefficients.len());
         let observations = form.bundles.iter_mut().flat_map(|bundle| &mut bundle.observations);
         let inputs = observations.flat_map(|observation| [&mut observation.weight, &mut observation.offset]);
-        let entries = form.entries.iter_mut().map(|entry| &mut entry.input);
+        let inputs = inputs.chain(form.sources.rows.iter_mut().flat_map(|row| [&mut row.weight.1, &mut row.pull.1]));
+        let entries = form.entries.iter_mut().chain(&mut form.sources.others).map(|entry| &mut entry.input);
         for input in inputs.chain(entries).chain(form.designs.as_flattened_mut()).filter(|input| **input >= COMPUTED) {
             *input = *input - COMPUTED + constants as Input;
         }

@@ -8,7 +8,7 @@ use polya_tile::{Evaluator, Program};
 
 use super::{Rule, spike_slab};
 use crate::coordinates::Coordinates;
-use crate::planner::{Block, Planner};
+use crate::planner::{Block, Planner, evaluator};
 
 pub const RULE: Rule =
     Rule { name: "marginal", summary: "moves the scales of a normal block with the block integrated out" };
@@ -20,6 +20,7 @@ pub const MOST_COORDINATES: usize = 12;
 pub struct Setting<'a> {
     /// The log density that the block's coefficients came from. It has every factor of the scales and switches.
     pub total: Term,
+    pub unknowns: &'a [UnknownId],
     /// The blocks that might be moved.
     pub scales: &'a [&'a Block],
     pub switches: &'a [UnknownId],
@@ -37,9 +38,13 @@ pub fn kernel(planner: &mut Planner, gaussian: Gaussian, coefficients: &[Term], 
         return Box::new(gaussian);
     }
     let marks = planner.marks(&[&scales[..], &switches].concat());
+    let own = planner.marks(setting.unknowns);
     let mut coordinates = Coordinates::new(planner, &scales);
     let (graph, mut density) = (&mut planner.network.graph, Sum::default());
-    let parts: Vec<_> = graph.parts(setting.total).1.filter(|part| marks.has(part.1)).collect();
+    let (parts, mut rest): (Vec<_>, Vec<_>) = graph.parts(setting.total).1.partition(|part| marks.has(part.1));
+    rest.retain(|part| own.has(part.1));
+    let rest = graph.linear(0.0, &rest);
+    let rest = evaluator(graph, &[rest]);
     for (weight, part) in parts {
         density.add(weight, coordinates.substitution.apply(graph, part));
     }
@@ -62,7 +67,7 @@ pub fn kernel(planner: &mut Planner, gaussian: Gaussian, coefficients: &[Term], 
     let unknowns = switches.iter().map(|&id| planner.network.unknowns()[id as usize]);
     let flips = Flips { sums: unknowns.map(|unknown| unknown.lower + unknown.upper).collect(), unknowns: switches };
     let chart = coordinates.chart(&planner.network);
-    Box::new(Marginal::new(gaussian, chart, &coordinates.ids, flips, program, setting.other_cost))
+    Box::new(Marginal::new(gaussian, chart, &coordinates.ids, flips, (program, rest), setting.other_cost))
 }
 
 fn smallest_read(blocks: &[&Block], read: &[UnknownId]) -> Vec<UnknownId> {

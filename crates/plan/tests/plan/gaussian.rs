@@ -167,6 +167,36 @@ fn a_vague_slab_has_its_exact_posterior_probability() {
 }
 
 #[test]
+fn a_very_narrow_spike_has_its_exact_posterior_probability() {
+    let model = "model { on ~ dbern(0.5)  b ~ dnorm(0, ifelse(on, 0.01, 1e10))  y ~ dnorm(b, 1) }";
+    let evidence = |variance: f64| (-0.5 * 9.0 / variance).exp() / variance.sqrt();
+    fit(model, "y <- 3", "on", &[], 10_000).assert_mean("on", evidence(101.0) / (evidence(101.0) + evidence(1.0)));
+}
+
+#[test]
+fn nearly_collinear_predictors_keep_their_digits() {
+    // The coefficient of the highest power is the same whether or not the years are centred.
+    let responses = dump("y", (0..70).map(|i| 0.3 * f64::from(i * i) + f64::from(i * i).sin()));
+    for powers in [3, 4] {
+        let model = format!(
+            "model {{ for (i in 1:70) {{ y[i] ~ dnorm(inprod(b[], X[i, ]), tau)  for (j in 1:{powers}) {{ X[i, j] <- (first + i / 4)^(j - 1) }} }}
+               for (j in 1:{powers}) {{ b[j] ~ dflat() }}  tau ~ dgamma(1, 1) }}"
+        );
+        let from =
+            |first: f64| fit(&model, &format!("{responses}first <- {first}"), &format!("b[{powers}],tau"), &[], 3000);
+        from(2000.0).assert_agrees(&from(-9.0));
+    }
+}
+
+#[test]
+fn stiff_states_keep_their_digits_far_from_zero() {
+    let model = "model { x[1] ~ dflat()  for (t in 2:100) { x[t] ~ dnorm(x[t - 1], 1e5) }
+        for (t in 1:100) { y[t] ~ dnorm(x[t], 1e-10) } }";
+    let fit = fit(model, &dump("y", (0..100).map(|t| 1e7 + 1e5 * f64::from(t % 2 * 2 - 1))), "x[1]", &[], 3000);
+    fit.assert_mean("x[1]", 1e7);
+}
+
+#[test]
 fn indicators_of_which_exactly_one_is_on_still_move() {
     let model = "model {
       for (j in 1:3) { on[j] ~ dbern(0.5)  b[j] ~ dnorm(0, 1)  y[j] ~ dnorm(on[j] * b[j], 1) }

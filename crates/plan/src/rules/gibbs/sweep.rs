@@ -106,7 +106,8 @@ impl<'a> Assembly<'a> {
         let is_dear = has_large_partner && kernel.cost() > DEAREST_ALTERNATING;
         let scales = if is_dear { Vec::new() } else { self.scales(unknowns, partners) };
         let other_cost = self.draw_cost + self.kernels.iter().map(|kernel| kernel.cost()).sum::<f64>();
-        let setting = marginal::Setting { total: self.total, scales: &scales, switches: self.switches, other_cost };
+        let setting =
+            marginal::Setting { total: self.total, unknowns, scales: &scales, switches: self.switches, other_cost };
         self.kernels.push(marginal::kernel(self.planner, kernel, &coefficients, setting));
     }
 
