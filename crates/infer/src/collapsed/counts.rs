@@ -1,6 +1,7 @@
 //! The counts of a chain, and the update of a label with any number of draws.
 
 use polya_dist::{Rng, draw};
+use polya_graph::LARGEST_SHAPE;
 use polya_math::ln_gamma;
 
 use super::scheme::{Category, Draw, Place, Scheme};
@@ -88,7 +89,11 @@ impl Counts {
             } else if gain == 0.0 {
                 log += f64::from(times) * (part / whole).ln();
             } else {
-                let rising = |x: f64| ln_gamma(x + f64::from(times)) - ln_gamma(x);
+                let count = f64::from(times);
+                let rising = |x: f64| match x > LARGEST_SHAPE {
+                    true => count * (x + 0.5 * (count - 1.0)).ln(),
+                    false => ln_gamma(x + count) - ln_gamma(x),
+                };
                 log += if part > 0.0 { rising(part) - rising(whole) } else { f64::NEG_INFINITY };
             }
             if product < SMALL {

@@ -71,6 +71,19 @@ fn huge_concentrations_make_no_false_mode() {
 }
 
 #[test]
+fn small_concentrations_count_beside_a_huge_one() {
+    // Two tokens of one rare word share a topic with odds (a + 1) / a, where a = 1.
+    for first in ["1e10", "exp(c)"] {
+        let text = format!(
+            "model {{ c ~ dunif(22, 30)  for (k in 1:2) {{ phi[k, 1:120] ~ ddirch(c({first}, rep(1, 119))) }}
+               for (n in 1:2) {{ z[n] ~ dcat(c(1, 1)) w[n] ~ dcat(phi[z[n], ]) }} same <- z[1] == z[2] }}"
+        );
+        assert_eq!(rules_for(&text, "w <- c(2, 2)", "phi"), ["collapse"]);
+        fit(&text, "w <- c(2, 2)", "same", &[], 3000).assert_mean("same", 2.0 / 3.0);
+    }
+}
+
+#[test]
 fn unnormalised_weights_may_drift_together_without_overflow() {
     let shifted = |shift: u32| {
         let logits = "for (d in 1:4) { for (k in 1:3) { eta[d, k] ~ dnorm(shift, 1) theta[d, k] <- exp(eta[d, k]) } }";

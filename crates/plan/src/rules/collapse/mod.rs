@@ -45,9 +45,6 @@ pub fn apply(planner: &mut Planner) {
     let Some(selection) = select(planner) else { return };
     let (labels, collapsed) = (selection.labels(), selection.collapsed(planner));
     let Selection { found, priors, mut weights } = selection;
-    for (weights, _) in weights.iter_mut().zip(&priors).filter(|entry| entry.1.is_some()) {
-        tame(&mut planner.network.graph, weights);
-    }
 
     let mut is_taken = vec![false; planner.network.site_count()];
     found.sites.iter().chain(priors.iter().flatten()).for_each(|&site| is_taken[site as usize] = true);
@@ -87,19 +84,6 @@ pub fn apply(planner: &mut Planner) {
     planner.removals.push(Box::new(Collapsed { unknowns: collapsed, kernel }));
     if let Some(logits) = logits {
         logits.add_kernel(planner);
-    }
-}
-
-/// Bounds the sum of a prior's weights by [`LARGEST_SHAPE`]. Data cannot tell, and log gammas keep their digits.
-fn tame(graph: &mut Graph, weights: &mut [Term]) {
-    let total = graph.sum(weights);
-    if graph.facts(total).upper > LARGEST_SHAPE {
-        let ratio = graph.div(LARGEST_SHAPE.into(), total);
-        let ratio = graph.binary(Binary::Min, ratio, Term::ONE);
-        weights
-            .iter_mut()
-            .filter(|weight| **weight != Term::ZERO)
-            .for_each(|weight| *weight = graph.mul(ratio, *weight));
     }
 }
 
@@ -145,9 +129,15 @@ fn log_likelihood(graph: &mut Graph, vector: &Vector, weights: &[Term]) -> Term 
             let log = graph.log(weight);
             sum.add(sign, graph.mul(count, log));
         } else {
-            let after = graph.add(weight, count);
+            // Past the largest shape the log gammas would lose their digits, and the rising factorial is a power.
+            let capped = graph.binary(Binary::Min, weight, LARGEST_SHAPE.into());
+            let after = graph.add(capped, count);
             sum.add(sign, graph.unary(Unary::LogGamma, after));
-            sum.add(-sign, graph.unary(Unary::LogGamma, weight));
+            sum.add(-sign, graph.unary(Unary::LogGamma, capped));
+            let excess = graph.scale(LARGEST_SHAPE.recip(), weight);
+            let excess = graph.binary(Binary::Max, excess, Term::ONE);
+            let log_excess = graph.log(excess);
+            sum.add(sign, graph.mul(count, log_excess));
         }
     }
     sum.take(graph)
