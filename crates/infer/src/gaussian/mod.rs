@@ -1,9 +1,9 @@
 //! Draws of unknowns that are jointly normal given the rest.
 
+mod accuracy;
 mod form;
 mod gram;
 mod pattern;
-mod rotation;
 
 use std::sync::Arc;
 
@@ -11,10 +11,10 @@ use polya_dist::{Family, Rng, draw};
 use polya_graph::UnknownId;
 use polya_tile::Evaluator;
 
+pub use accuracy::FixedRow;
 pub use form::{Bundle, Entry, Form, Input};
 pub use gram::{LANES, Observation};
 pub use pattern::Pattern;
-pub use rotation::FixedRow;
 
 use crate::unimodal::slice_step;
 use crate::{Kernel, Priced, Statistics, inside};
@@ -22,8 +22,6 @@ use form::Filler;
 
 /// Joint draws that may fall out of range before the unknowns are drawn one at a time.
 const MOST_ATTEMPTS: usize = 8;
-/// The error that rounding may leave in a block's mean, in standard deviations.
-const MOST_ERROR: f64 = 1e-3;
 
 /// A normal distribution of some unknowns, cut to their ranges.
 #[derive(Clone)]
@@ -78,14 +76,7 @@ impl NormalBlock {
         self.filler.fill(&self.form, &mut self.factor);
         let (matrix, vector) = self.factor.split_at_mut(self.form.pattern.cell_count());
         let loss = self.form.pattern.factor(matrix, vector, &mut self.scratch);
-        // The mean's error is about the digits lost times its distance from zero, in standard deviations.
-        let squared_distance = || matrix.iter().zip(&*vector).map(|(variance, x)| variance * x * x).sum::<f64>();
-        if loss.is_some_and(|loss| loss < 1e3 || f64::EPSILON * loss * squared_distance().sqrt() < MOST_ERROR) {
-            return true;
-        }
-        let rotated =
-            (matrix.len() > vector.len()).then(|| rotation::factor(&self.form, &self.filler.inputs)).flatten();
-        rotated.map(|factor| self.factor = factor).is_some() || loss.is_some()
+        accuracy::mend(&self.form, &self.filler.inputs, &mut self.factor, loss, &self.scratch)
     }
 
     /// The log density of the values last read, with no regard to ranges, up to a constant.

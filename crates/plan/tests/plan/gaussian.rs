@@ -197,6 +197,16 @@ fn stiff_states_keep_their_digits_far_from_zero() {
 }
 
 #[test]
+fn the_losses_along_a_stiff_chain_do_not_add_up() {
+    // A constant costs the prior nothing, so the states' mean is centred on the data's.
+    let model = "model { x[1] ~ dflat()  x[2] ~ dflat()  m <- mean(x)
+        for (t in 3:5000) { x[t] ~ dnorm(2 * x[t - 1] - x[t - 2], 1 / 1.3e-7^2) }
+        for (t in 1:5000) { y[t] ~ dnorm(x[t], 1 / 1.1^2) } }";
+    let data = dump("y", (0..5000).map(|t| 0.2 + f64::from(t % 2 * 2 - 1)));
+    fit(model, &data, "m", &[], 1000).assert_mean("m", 0.2);
+}
+
+#[test]
 fn indicators_of_which_exactly_one_is_on_still_move() {
     let model = "model {
       for (j in 1:3) { on[j] ~ dbern(0.5)  b[j] ~ dnorm(0, 1)  y[j] ~ dnorm(on[j] * b[j], 1) }
