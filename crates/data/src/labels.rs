@@ -103,6 +103,20 @@ pub fn recode(new: &mut Data, earlier: &Data) -> Result<Vec<(String, Vec<String>
     Ok(unseen)
 }
 
+/// After [`recode`], gives the new labels of the named arrays one list too, if the arrays had one list `earlier`.
+pub fn share_new_labels(new: &mut Data, earlier: &Data, names: &[&str]) {
+    let labels = |data: &Data, name: &str| data.get(name)?.labels.clone();
+    let Some(known) = names.iter().find_map(|name| labels(earlier, name)) else { return };
+    let names: Vec<&str> =
+        names.iter().copied().filter(|name| labels(earlier, name).as_ref() == Some(&known)).collect();
+    let lists = names.iter().filter_map(|name| labels(new, name));
+    let mut seen = BTreeSet::new();
+    let all: Vec<String> = lists.flatten().filter(|label| seen.insert(label.clone())).collect();
+    for name in names {
+        new.get_mut(name).into_iter().for_each(|array| _ = recode_array(name, array, &all));
+    }
+}
+
 fn recode_array(name: &str, array: &mut Array, known: &[String]) -> Result<Vec<String>, RecodeError> {
     let some_label_is_a_number = known.iter().any(|label| label.parse::<f64>().is_ok());
     let mut codes: HashMap<String, f64> = codes(known).into_iter().map(|(label, code)| (label.into(), code)).collect();

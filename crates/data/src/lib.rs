@@ -20,7 +20,7 @@ mod write;
 pub use array::{Array, Data};
 pub use error::Error;
 pub use inits::{Generator, Inits, read_inits};
-pub use labels::{RecodeError, recode, share_labels};
+pub use labels::{RecodeError, recode, share_labels, share_new_labels};
 pub use loader::{Loaded, Loader, read};
 pub use write::to_r_dump;
 

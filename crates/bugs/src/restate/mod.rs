@@ -150,6 +150,9 @@ impl<'a> Restater<'a> {
                 return Err(Diagnostic::new(error).with_help(help));
             }
         }
+        for dimension in self.axes.dimensions.iter().filter(|dimension| dimension.codes.len() > 1) {
+            polya_data::share_new_labels(&mut self.new, &self.old, &Vec::from_iter(dimension.codes.iter().copied()));
+        }
         Ok(())
     }
 

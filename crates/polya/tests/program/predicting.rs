@@ -158,6 +158,16 @@ fn a_new_group_follows_the_responses_that_it_is_given() {
 }
 
 #[test]
+fn new_teams_at_home_and_away_are_told_apart_by_name() {
+    let model = "model { for (i in 1:length(y)) { edge[i] <- u[home[i]] - u[away[i]]  y[i] ~ dnorm(edge[i], 1) }
+                 for (j in 1:max(home, away)) { u[j] ~ dnorm(0, 1) } }";
+    let (desk, _) = fitted(model, ("d.csv", "home,away,y\nAyr,Hull,1\nHull,York,0\n"));
+    let predicted = predict(&desk, "new.csv", "home,away\nBath,Wick\nDeal,Deal\n", "--monitor edge");
+    assert_sd(&predicted, "edge[1]", 2f64.sqrt());
+    assert_eq!(figure(&predicted, "edge[2]", "sd"), 0.0);
+}
+
+#[test]
 fn a_censored_time_is_replicated_without_its_bound() {
     let model = "model { for (i in 1:length(t)) { late[i] ~ dinterval(t[i], 5)  t[i] ~ dexp(1) } }";
     let (desk, _) = fitted(model, ("d.csv", "late,t\n0,1\n1,NA\n"));
