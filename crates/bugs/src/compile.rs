@@ -24,6 +24,8 @@ pub struct Compiled {
     /// What the model uses that JAGS refuses, in the order of the text.
     pub additions: Vec<(Span, Addition)>,
     pub given: Given,
+    /// A reason not to start a new fit. A stored run that has it must still open.
+    pub objection: Option<Diagnostic>,
 }
 
 /// Compiles and traces a model. `path` is only for messages, and `seed` only for draws in a `data` block.
@@ -63,7 +65,7 @@ fn compile_source(source: &Arc<Source>, mut data: Data, seed: u64) -> Result<Com
     additions.extend(written);
     check_text_columns(&mut model, mentioned, &mut notes)?;
     additions.extend(model.lay_out()?);
-    check_none_is_observed(&model, &invalid)?;
+    let objection = check_none_is_observed(&model, &invalid).err().map(|error| error.in_source(source));
     let trace = model.trace()?;
     additions.extend(trace.additions.iter().cloned());
     let unused = model.variables[mentioned..].iter().filter(|variable| !used.contains(&variable.name));
@@ -72,7 +74,7 @@ fn compile_source(source: &Arc<Source>, mut data: Data, seed: u64) -> Result<Com
         notes.push(Diagnostic::new(format!("the model does not use these data: {}", unused.join(", "))));
     }
     let notes = notes.into_iter().map(|note| note.in_source(source).into_note()).collect();
-    Ok(Compiled { model, trace, notes, additions: additions.into_iter().collect(), given })
+    Ok(Compiled { model, trace, notes, additions: additions.into_iter().collect(), given, objection })
 }
 
 /// An element of a variable, by the variable's name.

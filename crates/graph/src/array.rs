@@ -98,7 +98,7 @@ impl Graph {
     pub fn total(&mut self, array: Term) -> Term {
         self.per_row(Derived::Total, array, |graph, row| {
             let elements = graph.elements(row);
-            graph.sum(&elements)
+            if graph.are_all_shares(&elements) { Term::ONE } else { graph.sum(&elements) }
         })
     }
 

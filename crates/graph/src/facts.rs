@@ -176,6 +176,7 @@ impl Graph {
             Op::LogInterval(_) => Facts::between(-INFINITY, 0.0),
             Op::Call => self.operations[operands[0].value() as usize].facts(),
             Op::Output => of(0),
+            Op::LogSumExp if operands.iter().all(|&x| x.is_constant() || self.facts(x).diffuse) => Facts::REAL,
             Op::Unknown | Op::LogSumExp | Op::LogDensity(_) | Op::Quantile(_) => Facts::ANY,
         }
     }

@@ -119,6 +119,7 @@ impl Graph {
                 let negated = self.scale(-1.0, first);
                 self.unary(Unary::LogPhi, negated)
             }
+            (1.0, -1.0, Op::Unary(Unary::Exp)) if let Some(log) = self.log_of_other_shares(first) => log,
             (1.0, -1.0, Op::Unary(Unary::Exp)) => {
                 let less_one = self.unary(Unary::Expm1, first);
                 let negated = self.scale(-1.0, less_one);

@@ -33,7 +33,8 @@ pub(crate) enum Derived {
     Flattened,
     Total,
     LogTotal,
-    GreatestExponent,
+    Shift,
+    SharedShift,
     Lowered,
 }
 

@@ -18,13 +18,15 @@ impl Graph {
     pub fn linear(&mut self, mut offset: f64, parts: &[(f64, Term)]) -> Term {
         let mut flat = std::mem::take(&mut self.scratch);
         flat.clear();
+        // Summed in another order, an exponent could pass its log total, and the share would pass 1.
+        let is_log_share = offset == 0.0 && self.as_log_share(parts).is_some();
         for &(weight, term) in parts {
             if let Some(value) = term.as_constant() {
                 offset += times(weight, value);
             } else if weight == 0.0 {
             } else if weight.is_infinite() {
                 flat.push(self.finitely_weighted(weight, term));
-            } else if self.is_short_sum(term) && !self.must_stay_whole(weight, term) {
+            } else if self.is_short_sum(term) && !is_log_share && !self.must_stay_whole(weight, term) {
                 let (inner_offset, inner) = self.parts(term);
                 offset += times(weight, inner_offset);
                 flat.extend(inner.map(|(inner_weight, part)| (weight * inner_weight, part)));

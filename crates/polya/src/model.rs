@@ -66,20 +66,26 @@ impl ModelBuilder {
         self
     }
 
-    pub fn compile(mut self) -> Result<Model> {
-        let notes = self.share_codes();
-        Model::with_notes(self.recipe, self.data, notes)
+    pub fn compile(self) -> Result<Model> {
+        let (recipe, traced) = self.trace()?;
+        Model::planned(recipe, traced)
     }
 
     /// As [`Model::optimize_with`], but spares the time and memory of planning samplers.
-    pub fn optimize_with(mut self, search: &Search, observer: Observer) -> Result<Optimum> {
-        let notes = self.share_codes();
-        crate::optimize::optimize(self.recipe, (self.data, notes), search, observer)
+    pub fn optimize_with(self, search: &Search, observer: Observer) -> Result<Optimum> {
+        search.check()?;
+        let (recipe, traced) = self.trace()?;
+        crate::optimize::optimize(recipe, traced, search, observer)
     }
 
-    fn share_codes(&mut self) -> Vec<String> {
+    fn trace(mut self) -> Result<(Recipe, polya_bugs::Compiled)> {
         let shared = polya_bugs::share_codes(&self.recipe.text, &mut self.data);
-        shared.into_iter().map(|(_, note)| format!("note: {note}")).collect()
+        let mut traced = self.recipe.trace(self.data)?;
+        if let Some(objection) = traced.objection {
+            return Err(Error::in_model(&self.recipe.name, objection));
+        }
+        traced.notes.splice(..0, shared.into_iter().map(|(_, note)| Diagnostic::new(note).into_note()));
+        Ok((self.recipe, traced))
     }
 }
 
@@ -117,19 +123,19 @@ impl Model {
 
     /// The data keep their codes, as those of a stored run must.
     pub(crate) fn from_recipe(recipe: Recipe, data: Data) -> Result<Model> {
-        Self::with_notes(recipe, data, Vec::new())
+        let mut traced = recipe.trace(data)?;
+        traced.notes.extend(traced.objection.take().map(Diagnostic::into_note));
+        Self::planned(recipe, traced)
     }
 
-    fn with_notes(recipe: Recipe, data: Data, on_data: Vec<String>) -> Result<Model> {
-        let compiled = recipe.trace(data)?;
+    fn planned(recipe: Recipe, compiled: polya_bugs::Compiled) -> Result<Model> {
         let additions = compiled.addition_notes();
         let polya_bugs::Compiled { model: relations, trace, notes, given, .. } = compiled;
         let plan = polya_plan::plan_with(trace.network, &recipe.without, recipe.pseudo_likelihood)
             .map_err(|fault| located(&relations, fault))?;
         let steps: Vec<_> = plan.steps().iter().map(|step| (step.rule, &step.relations, step.unknowns)).collect();
         let fingerprint = checksum(&(VERSION, polya_plan::REVISION, steps));
-        let (notes, plan) =
-            (on_data.into_iter().chain(notes.iter().map(Diagnostic::to_string)).collect(), RwLock::new(plan));
+        let (notes, plan) = (notes.iter().map(Diagnostic::to_string).collect(), RwLock::new(plan));
         let elements = trace.elements;
         Ok(Model(Arc::new(Compiled { recipe, relations, elements, plan, fingerprint, given, notes, additions })))
     }

@@ -142,9 +142,9 @@ fn a_score_named_outside_its_field_is_refused_when_every_label_is_known() {
 #[test]
 fn what_a_data_block_fails_to_compute_is_not_imputed() {
     let model = |rows: &str| format!("data {{ for (i in 1:2) {{ z[i] <- log(y[i]) }} }} model {{ {rows} }}");
-    let error = crate::try_compile(&model("for (i in 1:2) { z[i] ~ dnorm(0, 1) }"), "y <- c(1, -1)").err().unwrap();
+    let error = compiled(&model("for (i in 1:2) { z[i] ~ dnorm(0, 1) }"), "y <- c(1, -1)").objection.unwrap();
     assert_eq!(error.message(), "the `data` block computes `z[2]`, but not as a number");
-    compiled(&model("z[1] ~ dnorm(0, 1)"), "y <- c(1, -1)");
+    assert!(compiled(&model("z[1] ~ dnorm(0, 1)"), "y <- c(1, -1)").objection.is_none());
 }
 
 #[test]

@@ -10,6 +10,8 @@ use super::pattern::Pattern;
 const MOST_ERROR: f64 = 1e-3;
 /// A pivot this far below its diagonal entry has lost nearly all its digits, even by rotations.
 const LEAST_PIVOT: f64 = 1e-22;
+/// Rotations are dear, so a form that stays singular is then tried ever more seldom.
+const MOST_FAILURES: u32 = 4;
 
 /// What a form's entries were summed from.
 #[derive(Default)]
@@ -66,33 +68,49 @@ fn mean(pattern: &Pattern, factor: &[f64]) -> Vec<f64> {
     mean
 }
 
-/// Mends what [`Pattern::factor`] left in `factor`, given the `loss` that it returned and the `diagonal` of `Q`. False if
-/// there is no factor.
-pub fn mend(form: &Form, inputs: &[f64], factor: &mut Vec<f64>, loss: Option<f64>, diagonal: &[f64]) -> bool {
+/// Factors a form, and mends what rounding has spoilt.
+#[derive(Clone, Default)]
+pub struct Factoriser {
+    diagonal: Vec<f64>,
+    /// How many times in a row the form has been singular.
+    failures: u32,
+}
+
+impl Factoriser {
+    /// Turns `Q` and `h` in `factor` into the factor of `Q` and `L \ h`. False if there is no factor.
+    pub fn factor(&mut self, form: &Form, inputs: &[f64], factor: &mut Vec<f64>) -> bool {
+        let (matrix, vector) = factor.split_at_mut(form.pattern.cell_count());
+        let loss = form.pattern.factor(matrix, vector, &mut self.diagonal);
+        if form.pattern.cell_count() == form.pattern.size() {
+            return loss.is_some();
+        }
+        let is_worth_trying = self.failures < MOST_FAILURES || self.failures.is_power_of_two();
+        let is_sound = loss.is_some_and(|loss| refine_if_enough(form, inputs, factor, loss, &self.diagonal))
+            || (is_worth_trying && rotated(form, inputs).map(|rotated| *factor = rotated).is_some());
+        self.failures = if is_sound { 0 } else { self.failures.wrapping_add(1) };
+        is_sound || loss.is_some()
+    }
+}
+
+/// Corrects the mean as far as it needs, given the factor's `loss` and the `diagonal` of `Q`. False if the variances are in
+/// doubt too.
+fn refine_if_enough(form: &Form, inputs: &[f64], factor: &mut [f64], loss: f64, diagonal: &[f64]) -> bool {
     let pattern = &form.pattern;
-    if pattern.cell_count() == pattern.size() {
-        return loss.is_some();
+    // The mean's error is about the digits lost times its distance from zero, in standard deviations.
+    let solved = &factor[pattern.cell_count()..];
+    let squared = factor.iter().zip(solved).map(|(variance, x)| variance * x * x).sum::<f64>().max(1.0);
+    // Along a chain the losses add up.
+    if f64::EPSILON * loss * pattern.size() as f64 * squared.sqrt() < MOST_ERROR {
+        return true;
     }
-    if let Some(loss) = loss {
-        // The mean's error is about the digits lost times its distance from zero, in standard deviations.
-        let solved = &factor[pattern.cell_count()..];
-        let squared = factor.iter().zip(solved).map(|(variance, x)| variance * x * x).sum::<f64>().max(1.0);
-        // Along a chain the losses add up.
-        if f64::EPSILON * loss * pattern.size() as f64 * squared.sqrt() < MOST_ERROR {
-            return true;
-        }
-        let along_mean: f64 = diagonal.iter().zip(mean(pattern, factor)).map(|(q, m)| q * m * m).sum();
-        let share = f64::EPSILON * loss.max(along_mean / squared);
-        if share < MOST_ERROR {
-            let mut error = share * squared.sqrt();
-            while error > MOST_ERROR && error.is_finite() {
-                refine(form, inputs, factor);
-                error *= share;
-            }
-            return true;
-        }
+    let along_mean: f64 = diagonal.iter().zip(mean(pattern, factor)).map(|(q, m)| q * m * m).sum();
+    let share = f64::EPSILON * loss.max(along_mean / squared);
+    let mut error = share * squared.sqrt();
+    while share < MOST_ERROR && error > MOST_ERROR && error.is_finite() {
+        refine(form, inputs, factor);
+        error *= share;
     }
-    rotated(form, inputs).map(|rotated| *factor = rotated).is_some() || loss.is_some()
+    share < MOST_ERROR
 }
 
 /// Corrects the mean by a Newton step, whose slope comes from the rows.

@@ -18,6 +18,7 @@ pub use pattern::Pattern;
 
 use crate::unimodal::slice_step;
 use crate::{Kernel, Priced, Statistics, inside};
+use accuracy::Factoriser;
 use form::Filler;
 
 /// Joint draws that may fall out of range before the unknowns are drawn one at a time.
@@ -32,6 +33,7 @@ pub struct NormalBlock {
     /// Empty if no unknown has a limit.
     ranges: Vec<(f64, f64)>,
     filler: Filler,
+    factoriser: Factoriser,
     /// The factor of `Q`, then `L \ h`.
     pub(crate) factor: Vec<f64>,
     values: Vec<f64>,
@@ -48,6 +50,7 @@ impl NormalBlock {
             ranges: ordered().filter(|_| is_bounded).map(|(_, lower, upper)| (lower, upper)).collect(),
             form: Arc::new(form),
             filler: Filler::default(),
+            factoriser: Factoriser::default(),
             factor: Vec::new(),
             values: vec![0.0; variables.len()],
             scratch: Vec::new(),
@@ -74,9 +77,7 @@ impl NormalBlock {
     pub(crate) fn prepare(&mut self, computed: &[f64]) -> bool {
         self.filler.set_inputs(&self.form, computed);
         self.filler.fill(&self.form, &mut self.factor);
-        let (matrix, vector) = self.factor.split_at_mut(self.form.pattern.cell_count());
-        let loss = self.form.pattern.factor(matrix, vector, &mut self.scratch);
-        accuracy::mend(&self.form, &self.filler.inputs, &mut self.factor, loss, &self.scratch)
+        self.factoriser.factor(&self.form, &self.filler.inputs, &mut self.factor)
     }
 
     /// The log density of the values last read, with no regard to ranges, up to a constant.

@@ -35,20 +35,6 @@ fn count_below(graph: &mut Graph, comparison: Binary, x: Term, terms: &[Term]) -
     graph.sum(&below)
 }
 
-fn softmax(graph: &mut Graph, terms: &[Term]) -> Terms {
-    let log_total = graph.log_sum_exp(terms);
-    let share = |&term: &Term| {
-        let log = graph.sub(term, log_total);
-        graph.exp(log)
-    };
-    let shares: Terms = terms.iter().map(share).collect();
-    if !log_total.is_constant() {
-        let list = graph.list(&shares);
-        graph.declare_total(list, Term::ONE);
-    }
-    shares
-}
-
 fn transposed(terms: &[Term], rows: usize, columns: usize) -> Terms {
     (0..rows).flat_map(|row| (0..columns).map(move |column| terms[row + column * rows])).collect()
 }
@@ -214,7 +200,7 @@ fn of_elements(graph: &mut Graph, function: Function, dims: &[usize], mut terms:
             count_below(graph, Binary::GreaterEqual, chosen, first)
         }
         Function::Array(function) => return Value::array(Dims::from_slice(dims), graph.apply(function, &terms).into()),
-        Function::Softmax => return Value::array(Dims::from_slice(dims), softmax(graph, &terms)),
+        Function::Softmax => return Value::array(Dims::from_slice(dims), graph.softmax(&terms).into()),
         Function::Transpose => {
             let (rows, columns) = (dims.first().copied().unwrap_or(1), dims.get(1).copied().unwrap_or(1));
             return Value::array(Dims::from_slice(&[columns, rows]), transposed(&terms, rows, columns));

@@ -49,7 +49,8 @@ impl Candidates<'_> {
                 None => Some(self.point.score()).filter(|score| score.0 == 0).map(|score| score.1),
             };
             match score {
-                Some(score) if score > best.0 / 2.0 => best = (score, self.point.state.clone()),
+                // Under heavy tails, residuals a hundred times smaller gain only about a tenth.
+                Some(score) if score > best.0 * 0.95 => best = (score, self.point.state.clone()),
                 Some(score) if score > best.0 * 2.0 => break,
                 _ => {}
             }

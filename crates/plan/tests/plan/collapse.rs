@@ -94,6 +94,15 @@ fn unnormalised_weights_may_drift_together_without_overflow() {
 }
 
 #[test]
+fn exponential_weights_keep_their_places_when_one_is_always_the_greatest() {
+    let logits = "s ~ dnorm(0, 1)  for (d in 1:4) { for (k in 1:3) { theta[d, k] <- exp(s * (1 + k * (d > 1))) } }";
+    let text = model(&[TOPICS, logits, TOKENS]);
+    assert_eq!(rules_for(&text, &corpus(), "phi"), ["collapse"]);
+    let [with, without] = [&[][..], &["collapse"]].map(|off| fit(&text, &corpus(), "s,z", off, 4000));
+    with.assert_agrees(&without);
+}
+
+#[test]
 fn initial_topics_choose_the_first_labels() {
     let text = "model { theta ~ ddirch(rep(1, 2)) for (k in 1:2) { phi[k, 1:2] ~ ddirch(rep(0.1, 2)) }
         for (n in 1:40) { w[n] ~ dcat(phi[z[n], ]) z[n] ~ dcat(theta) } }";

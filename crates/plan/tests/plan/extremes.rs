@@ -1,7 +1,7 @@
 //! Bounds that depend on discrete unknowns, and priors that reach to huge values.
 
 use crate::conjugate::mean_on;
-use crate::harness::{assert_same_without, fit, rules_for};
+use crate::harness::{assert_same_without, compiled, data, dump, fit, rules_for};
 
 #[test]
 fn bounds_that_depend_on_a_summed_unknown_still_hold() {
@@ -151,4 +151,43 @@ fn a_softmax_written_by_hand_does_not_overflow() {
     }
     let tied = "model { b ~ dunif(0, 20)  y ~ dbern(exp(100 * b) / (exp(100 * b) + exp(100 * b))) }";
     fit(tied, "y <- 1", "b", &[], 3000).assert_mean("b", 10.0);
+}
+
+#[test]
+fn a_share_that_is_all_but_certain_stays_a_probability() {
+    // Every choice is of the better option, by a margin of over 100 in the exponent, so the prior is left as it was.
+    for choice in [
+        "y[i] ~ dbern(e[i, 1] / sum(e[i, ]))",
+        "y[i] ~ dbern((e[i, 1] + e[i, 2]) / sum(e[i, ]))",
+        "y[i] ~ dcat(c(p[i, 1], 1 - p[i, 1]))",
+        "y[i] ~ dbern(p[i, 1])",
+    ] {
+        let model = format!(
+            "model {{ a ~ dunif(0, 20)  b ~ dunif(10, 20)  c ~ dnorm(0, 1)
+               for (i in 1:40) {{ for (k in 1:3) {{ x[i, k] <- a * sin(i) + b * (11 + cos(i)) * (3 - k) + c / 7 + 0.3 }}
+                 e[i, 1:3] <- exp(x[i, ])  p[i, 1:3] <- softmax(x[i, ])  {choice} }} }}"
+        );
+        let fit = fit(&model, &dump("y", [1.0; 40].into_iter()), "a,b", &[], 1000);
+        fit.assert_mean("a", 10.0);
+        fit.assert_mean("b", 15.0);
+    }
+}
+
+#[test]
+fn the_complement_of_a_share_keeps_its_digits() {
+    let model = "model { b ~ dnorm(0, 0.01)  x ~ dnorm(b, 1)  y ~ dbern(exp(2 * b) / (exp(2 * b) + exp(b))) }";
+    fit(model, "x <- 55; y <- 0", "b", &[], 2000).assert_mean("b", 54.0 / 1.01);
+}
+
+#[test]
+fn risk_sets_share_their_exponentials_and_do_not_overflow() {
+    let model = "model { b ~ dunif(0, 2)  for (i in 1:n) { e[i] <- exp(b * (2000 + sin(i))) }
+        for (i in 1:(n - 1)) { one[i] ~ dbern(e[i] / sum(e[i:n])) } }";
+    let inputs = |n: u32| format!("n <- {n}\n{}", dump("one", (1..n).map(|_| 1.0)));
+    let risk = |b: f64, i: u32| (b * f64::from(i).sin()).exp();
+    let exact =
+        mean_on(0.0, 2.0, |b| (1..30).map(|i| (risk(b, i) / (i..=30).map(|j| risk(b, j)).sum::<f64>()).ln()).sum());
+    fit(model, &inputs(30), "b", &[], 3000).assert_mean("b", exact);
+    let size = |n: u32| compiled(model, data(&inputs(n))).trace.network.graph.node_count();
+    assert!(size(400) < 5 * size(100));
 }

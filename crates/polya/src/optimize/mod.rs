@@ -22,7 +22,7 @@ use crate::model::located;
 use crate::monitors::{Catalogue, by_name};
 use crate::run::{STACK, TURN};
 use crate::settings::fresh_seed;
-use crate::{Data, Error, ErrorKind, Inits, Model, Observer, Progress, Result, VERSION, unobserved};
+use crate::{Error, ErrorKind, Inits, Model, Observer, Progress, Result, VERSION, unobserved};
 
 const MOST_STARTS: usize = 10_000;
 
@@ -101,18 +101,18 @@ impl Model {
 
     /// As [`optimize`](Self::optimize). If `observer` stops the search, the result is the point that it had reached.
     pub fn optimize_with(&self, search: &Search, observer: Observer) -> Result<Optimum> {
-        optimize(self.recipe().clone(), (self.data(), Vec::new()), search, observer)
+        search.check()?;
+        optimize(self.recipe().clone(), self.recipe().trace(self.data())?, search, observer)
     }
 }
 
 pub(crate) fn optimize(
     recipe: Recipe,
-    (data, mut model_notes): (Data, Vec<String>),
+    traced: polya_bugs::Compiled,
     search: &Search,
     observer: Observer,
 ) -> Result<Optimum> {
-    search.check()?;
-    let polya_bugs::Compiled { model: relations, trace, notes, given, .. } = recipe.trace(data)?;
+    let polya_bugs::Compiled { model: relations, trace, notes, given, .. } = traced;
     let (network, catalogue) = (trace.network, Catalogue { relations: &relations, elements: &trace.elements });
     let chosen = monitored(catalogue, &network, &search.monitors)?;
     let texts = chosen.iter().map(|(id, _)| relations.variables[*id].labels.clone().unwrap_or_default()).collect();
@@ -155,8 +155,7 @@ pub(crate) fn optimize(
     let parameters = ids.iter().map(|&id| found.state[id as usize]).collect();
     let numbers = Numbers { values: found.values, errors: found.errors, parameters };
     let data = StoredArray::into_data(StoredArray::given(&given, &relations));
-    model_notes.extend(notes.iter().map(ToString::to_string));
-    let optimum = Optimum { record, numbers, data, model_notes };
+    let optimum = Optimum { record, numbers, data, model_notes: notes.iter().map(ToString::to_string).collect() };
     search.out.iter().try_for_each(|out| optimum.save(out, search.force))?;
     Ok(optimum)
 }

@@ -117,3 +117,12 @@ fn text_columns_that_index_one_array_share_their_codes() {
         assert!((value(&optimum, name) - exact).abs() < 1e-4, "{optimum}");
     }
 }
+
+#[test]
+fn a_response_that_the_data_block_fails_to_compute_stops_a_new_fit() {
+    let model = "data { z <- log(y) } model { for (i in 1:2) { z[i] ~ dnorm(m, 1) }  m ~ dnorm(0, 1) }";
+    let desk = Desk::with(&[("m.bug", model), ("d.csv", "y\n1\n-1\n")]);
+    for command in ["optimize", "run"] {
+        desk.fails(&format!("{command} m.bug --data d.csv"), 1, "computes `z[2]`, but not as a number");
+    }
+}

@@ -9,7 +9,7 @@ mod select;
 
 use std::sync::Arc;
 
-use polya_graph::{Binary, Facts, Graph, LARGEST_SHAPE, Network, Op, SiteId, Sum, Term, Unary, UnknownId};
+use polya_graph::{Binary, Facts, Graph, LARGEST_SHAPE, Network, SiteId, Sum, Term, Unary, UnknownId};
 use polya_infer::{CollapsedGibbs, Kernel, Scheme, Vector, VectorKind};
 
 pub use self::logits::RULE as LOGISTIC_NORMAL;
@@ -44,7 +44,7 @@ pub fn apply(planner: &mut Planner) {
     }
     let Some(selection) = select(planner) else { return };
     let (labels, collapsed) = (selection.labels(), selection.collapsed(planner));
-    let Selection { found, priors, mut weights } = selection;
+    let Selection { found, priors, weights } = selection;
 
     let mut is_taken = vec![false; planner.network.site_count()];
     found.sites.iter().chain(priors.iter().flatten()).for_each(|&site| is_taken[site as usize] = true);
@@ -74,10 +74,11 @@ pub fn apply(planner: &mut Planner) {
             planner.factors.push(Factor::Term(likelihood, priors[number].unwrap_or(found.sites[0])));
         }
     }
-    for (weights, _) in weights.iter_mut().zip(&priors).filter(|entry| entry.1.is_none()) {
-        keep_in_range(&mut planner.network.graph, weights);
+    let mut varying = Vec::new();
+    for (weights, prior) in weights.iter().zip(&priors) {
+        let normalised = prior.is_none().then(|| normalised(&mut planner.network.graph, weights)).flatten();
+        varying.extend(normalised.unwrap_or_else(|| weights.iter().copied().filter(|w| !w.is_constant()).collect()));
     }
-    let varying: Vec<Term> = weights.into_iter().flatten().filter(|weight| !weight.is_constant()).collect();
     let scheme = Arc::new(Scheme::new(found.labels, vectors, found.choices, found.draws));
     let kernel = CollapsedGibbs::new(scheme, evaluator(&planner.network.graph, &varying));
     planner.add_kernel(kernel.clone(), WARMUP);
@@ -87,16 +88,11 @@ pub fn apply(planner: &mut Planner) {
     }
 }
 
-/// Divides weights that are all exponentials by the greatest, since the data do not limit their common shift.
-fn keep_in_range(graph: &mut Graph, weights: &mut [Term]) {
-    if weights.len() > 1 && weights.iter().all(|&weight| graph.op(weight) == Some(Op::Unary(Unary::Exp))) {
-        let logs: Vec<Term> = weights.iter().map(|&weight| graph.operands(weight)[0]).collect();
-        let greatest = logs[1..].iter().fold(logs[0], |most, &log| graph.binary(Binary::Max, most, log));
-        for (weight, log) in weights.iter_mut().zip(logs) {
-            let relative = graph.sub(log, greatest);
-            *weight = graph.unary(Unary::Exp, relative);
-        }
-    }
+/// The shares of weights that are all exponentials, which may overflow since the data do not limit their common shift.
+fn normalised(graph: &mut Graph, weights: &[Term]) -> Option<Vec<Term>> {
+    let logs: Vec<Term> = weights.iter().map(|&weight| graph.operand_of(Unary::Exp, weight)).collect::<Option<_>>()?;
+    let list = graph.list(weights);
+    (graph.total(list) != Term::ONE).then(|| graph.softmax(&logs))
 }
 
 fn vector(network: &mut Network, prior: Option<SiteId>, weights: &[Term]) -> Vector {
