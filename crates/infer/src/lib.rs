@@ -14,6 +14,7 @@ mod gaussian;
 mod hamiltonian;
 mod interweave;
 mod joint;
+mod jumps;
 mod kernel;
 mod logistic_normal;
 mod marginal;
@@ -39,6 +40,7 @@ pub use gaussian::{Bundle, Entry, FixedRow, Form, Gaussian, Input, LANES, Normal
 pub use hamiltonian::{ByLevels, Hamiltonian, LogDensity};
 pub use interweave::Interweave;
 pub use joint::{JointDraw, LogSum};
+pub use jumps::{Coefficient, Indicator, Jumps, Programs, Switchboard};
 pub use kernel::{Kernel, Statistics, decode, encode};
 pub use logistic_normal::{LogisticNormal, Logits, Moments};
 pub use marginal::{Flips, Marginal};

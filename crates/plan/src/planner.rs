@@ -83,6 +83,8 @@ pub struct Planner {
     pub kernels: Vec<Box<dyn Kernel>>,
     /// The unknowns that NUTS moves together, in order.
     pub joint: Vec<UnknownId>,
+    /// Coefficients that are switched on and off, each with the information and the pull of its data.
+    pub switched: FxHashMap<UnknownId, (Term, Term)>,
     /// The place of a kernel whose density has every factor.
     pub scorer: Option<usize>,
     pub removals: Vec<Box<dyn Removal>>,
@@ -147,6 +149,7 @@ impl Planner {
             network,
             kernels: Vec::new(),
             joint: Vec::new(),
+            switched: FxHashMap::default(),
             scorer: None,
             removals: Vec::new(),
             least_warmup: 0,

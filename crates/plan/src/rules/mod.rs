@@ -93,7 +93,9 @@ pub fn apply(planner: &mut Planner) -> Result<(), Fault> {
     integrate::apply(planner);
     thinning::apply(planner);
     let switches = spike_slab::reserve(planner);
+    let jumping = spike_slab::jumps::reserve(planner);
     eliminate::apply(planner);
+    spike_slab::jumps::add(planner, jumping);
     field::sample_labels(planner);
     // Unknowns tied by a sum can make no other move.
     exchange::apply(planner)?;

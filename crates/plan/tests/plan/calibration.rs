@@ -188,6 +188,15 @@ cases! {
         without: &["eliminate"],
         ..PLAIN
     },
+    reversible_jumps: Case {
+        rules: &["spike-slab"],
+        model: "model { a ~ dunif(-1, 1) s ~ dunif(0.5, 1) for (j in 1:3) { on[j] ~ dbern(0.5) }
+            b[1] ~ dnorm(0.2, pow(s, -2)) b[2] ~ ddexp(0, 2 / s) b[3] ~ dunif(-1, 1) b[4] ~ dnorm(0, 2) T(0, )
+            for (i in 1:6) { y[i] ~ dbin(ilogit(a + on[1] * b[1] * i / 3 + on[2] * b[2] * sqrt(i)
+                + on[3] * (b[3] * sin(i) + on[1] * b[4] * cos(i))), 20) } }",
+        unknown: "on,b,a,s",
+        ..PLAIN
+    },
     laplace_and_t_terms: Case {
         rules: &["scale-mixture"],
         model: "model { rate ~ dgamma(4, 3) for (j in 1:2) { b[j] ~ ddexp(0, rate) }

@@ -13,4 +13,5 @@ mod levels;
 mod modes;
 mod optimize;
 mod scan;
+mod switches;
 mod ties;

@@ -50,6 +50,11 @@ const KINDS: &[(&str, &str, &str)] = &[
          for (k in 1:2) { phi[k, 1:3] ~ ddirch(c(1, 1, 1))  for (d in 1:3) { eta[d, k] ~ dnorm(0, 1) } }",
         "--without eliminate",
     ),
+    (
+        "reversible jumps",
+        "for (i in 1:8) { late[i] ~ dpois(exp(a + on * b * i)) }  a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  on ~ dbern(0.5)",
+        "",
+    ),
     ("[thinning]", "for (i in 1:8) { late[i] ~ dbin(0.4, n[i])  n[i] ~ dpois(r) }  r ~ dexp(1)", "--monitor r,n"),
     ("[integrate]", "for (i in 1:8) { late[i] ~ dpois(r[i])  r[i] ~ dgamma(2, b) }  b ~ dgamma(2, 1)", ""),
     (

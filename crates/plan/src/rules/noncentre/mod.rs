@@ -6,14 +6,17 @@
 //! Warm-up learns `h` and `b`. Any values leave the posterior as it is.
 
 mod limits;
+mod slab;
 mod vectors;
 
 use polya_dist::{ArrayFamily, Family};
 use polya_graph::{Facts, Graph, Law, Marks, Network, Site, SiteId, Term, UnknownId};
 use polya_infer::Centring;
 use polya_tile::{Evaluator, Program};
+use rustc_hash::FxHashMap;
 
 use self::limits::Limits;
+pub use self::slab::Slab;
 use super::Rule;
 use crate::coordinates::Coordinates;
 use crate::planner::{Block, Factor, Planner};
@@ -27,6 +30,7 @@ pub struct Effects {
     excepted: Vec<UnknownId>,
     /// Each effect, with its information and its pull.
     found: Vec<[UnknownId; 3]>,
+    switched: FxHashMap<UnknownId, (Term, Term)>,
 }
 
 /// The mean and the precision or covariance of a site that is normal or Student's t, in any dimension.
@@ -42,7 +46,12 @@ pub fn centre_and_spread(site: &Site) -> Option<(Term, Term)> {
 impl Effects {
     /// For effects whose spread depends on `moving` unknowns, but not for those in `excepted`, which is in order.
     pub fn among(planner: &Planner, moving: &[UnknownId], excepted: &[UnknownId]) -> Effects {
-        Effects { moving: planner.marks(moving), excepted: excepted.to_vec(), found: Vec::new() }
+        Effects {
+            moving: planner.marks(moving),
+            excepted: excepted.to_vec(),
+            found: Vec::new(),
+            switched: planner.switched.clone(),
+        }
     }
 
     pub fn ids(&self) -> Vec<UnknownId> {
@@ -52,25 +61,29 @@ impl Effects {
     /// Gives a site its coordinates, if it is an effect whose spread moves with it.
     pub fn offer(&mut self, coordinates: &mut Coordinates, network: &mut Network, id: SiteId) -> bool {
         let (site, own) = (network.site(id), network.unknowns_of(id));
-        let Some((_, spread)) = centre_and_spread(&site) else { return false };
+        if let Some(&learnt) = self.switched.get(&own.start)
+            && let Some(slab) = Slab::of(&mut network.graph, &site)
+        {
+            define(coordinates, &mut network.graph, (id, site.value), slab, learnt);
+            return true;
+        }
+        let Some((centre, spread)) = centre_and_spread(&site) else { return false };
         if !self.moving.has(spread) || site.observed || self.excepted.binary_search(&own.start).is_ok() {
             return false;
         }
         let graph = &mut network.graph;
-        let log_jacobian = if matches!(site.law, Law::Array(_)) && own.len() <= vectors::LONGEST {
+        if matches!(site.law, Law::Array(_)) && own.len() <= vectors::LONGEST {
             let learnt: Vec<(Term, Term)> = own.map(|effect| self.learnt(graph, effect)).collect();
-            vectors::define(coordinates, graph, &site, &learnt)
+            let log_jacobian = vectors::define(coordinates, graph, &site, &learnt);
+            coordinates.log_jacobians.push((log_jacobian, id));
         } else if let (Law::Scalar(_), Some(limits)) = (site.law, Limits::of(&site))
             && graph.facts(spread).is_positive()
         {
             let learnt = self.learnt(graph, own.start);
-            let (value, log_jacobian) = define(coordinates, graph, &site, limits, learnt);
-            coordinates.declare_inside(id, value);
-            log_jacobian
+            define(coordinates, graph, (id, site.value), Slab { centre, precision: spread, limits }, learnt);
         } else {
             return false;
-        };
-        coordinates.log_jacobians.push((log_jacobian, id));
+        }
         true
     }
 
@@ -98,15 +111,14 @@ impl Effects {
     }
 }
 
-/// Gives a scalar effect its coordinate, and returns its value as its prior should read it, and the log of the Jacobian.
+/// Gives a scalar effect its coordinate.
 fn define(
     coordinates: &mut Coordinates,
     graph: &mut Graph,
-    site: &Site,
-    limits: Limits,
-    learnt: (Term, Term),
-) -> (Term, Term) {
-    let (mean, precision, (information, pull)) = (site.parameters[0], site.parameters[1], learnt);
+    (site, effect): (SiteId, Term),
+    Slab { centre: mean, precision, limits }: Slab,
+    (information, pull): (Term, Term),
+) {
     // The shift is in units of the spread.
     let spread_and_shift = |graph: &mut Graph, mean: Term, precision: Term| {
         let (total, held) = (graph.add(precision, information), graph.mul(information, mean));
@@ -114,7 +126,7 @@ fn define(
         (spread, graph.mul(spread, net))
     };
     let (spread, shift) = spread_and_shift(graph, mean, precision);
-    let unbent = limits.unbend(graph, site.value, spread);
+    let unbent = limits.unbend(graph, effect, spread);
     let offset = graph.sub(unbent, mean);
     let scaled = graph.div(offset, spread);
     let inverse = graph.sub(scaled, shift);
@@ -126,7 +138,8 @@ fn define(
     let offset = graph.mul(spread, scaled);
     let unbent = graph.add(mean, offset);
     let (value, log_slope) = limits.bend(graph, unbent, spread);
-    coordinates.define(graph, site.value, value);
+    coordinates.define(graph, effect, value);
     let log_spread = graph.log(spread);
-    (limits.bend_from_centre(graph, unbent, spread), graph.add(log_spread, log_slope))
+    coordinates.declare_inside(site, limits.bend_from_centre(graph, unbent, spread));
+    coordinates.log_jacobians.push((graph.add(log_spread, log_slope), site));
 }

@@ -1,7 +1,11 @@
-//! Finds indicators that switch a coefficient of a normal block on and off, or choose its prior.
+//! Finds indicators that switch a coefficient on and off, or choose its prior.
 //!
-//! Summing them out leaves a posterior with a mode for each choice, so they are kept from `eliminate`, and flipped
-//! with the block integrated out (see `marginal`). A mixture's labels choose among shared means, and are no switches.
+//! Summing them out leaves a posterior with a mode for each choice, so they are kept from `eliminate`. Those of a normal
+//! block are flipped with the block integrated out (see `marginal`), and the others by `jumps`. A mixture's labels choose
+//! among shared means, and are no switches.
+
+mod gates;
+pub mod jumps;
 
 use polya_graph::{Substitution, Term, UnknownId};
 
@@ -13,16 +17,25 @@ pub const RULE: Rule = Rule { name: "spike-slab", summary: "moves an indicator t
 /// Indicators that a constraint ties together are left to `eliminate`, which can move them jointly, up to this many.
 const MOST_TIED: usize = 16;
 
-/// Takes the switches from the open unknowns. `gibbs::apply` must then be given them.
-pub fn reserve(planner: &mut Planner) -> Vec<Block> {
+/// The open unknowns that could be switches.
+fn two_valued(planner: &Planner) -> Vec<Block> {
     let has_two_values = |&id: &UnknownId| {
         let unknown = planner.network.unknowns()[id as usize];
         unknown.discrete && unknown.upper - unknown.lower == 1.0 && planner.network.unknowns_of(unknown.site).len() == 1
     };
-    let mut blocks = planner.blocks_of(planner.with_role(Role::Open).filter(has_two_values));
+    let blocks = planner.blocks_of(planner.with_role(Role::Open).filter(has_two_values));
     let is_summed = |factor: &Factor| planner.network.site(factor.site()).law == polya_graph::Law::Sum;
     if blocks.is_empty() || !planner.allows(RULE.name) || planner.factors.iter().any(is_summed) {
         return Vec::new();
+    }
+    blocks
+}
+
+/// Takes the switches of normal blocks from the open unknowns. `gibbs::apply` must then be given them.
+pub fn reserve(planner: &mut Planner) -> Vec<Block> {
+    let mut blocks = two_valued(planner);
+    if blocks.is_empty() {
+        return blocks;
     }
     let normal = gibbs::normal_unknowns(planner);
     blocks.retain(|block| block.unknowns.len() <= normal.len() && is_switch(planner, block.unknowns[0], &normal));
