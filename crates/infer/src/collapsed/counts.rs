@@ -23,6 +23,11 @@ pub struct Counts {
     pub is_pinned: bool,
 }
 
+/// `ln(x (x + 1) ... (x + count - 1))`
+fn log_rising(x: f64, count: f64) -> f64 {
+    if x > LARGEST_SHAPE { count * (x + 0.5 * (count - 1.0)).ln() } else { ln_gamma(x + count) - ln_gamma(x) }
+}
+
 impl Counts {
     /// Starts afresh from the labels in `state`.
     pub fn recount(&mut self, scheme: &Scheme, state: &[f64]) {
@@ -53,6 +58,20 @@ impl Counts {
         for (total, place) in self.total_weights.iter_mut().zip(&scheme.places).filter(|entry| has_changed(entry.1)) {
             *total = place.cells().map(|cell| self.weights[cell]).sum();
         }
+    }
+
+    /// Of all the draws.
+    pub fn log_probability(&self, scheme: &Scheme) -> f64 {
+        let of_vector = |(vector, place): (usize, &Place)| {
+            let log = |weight: f64, count: i32| match count {
+                0 => 0.0,
+                _ if place.is_collapsed => log_rising(weight, count.into()),
+                _ => f64::from(count) * weight.ln(),
+            };
+            let parts: f64 = place.cells().map(|cell| log(self.weights[cell], self.cells[cell])).sum();
+            parts - log(self.total_weights[vector], self.totals[vector])
+        };
+        scheme.places.iter().enumerate().map(of_vector).sum()
     }
 
     /// A draw's vector and cell under the present labels, and how many times it is made.
@@ -89,11 +108,7 @@ impl Counts {
             } else if gain == 0.0 {
                 log += f64::from(times) * (part / whole).ln();
             } else {
-                let count = f64::from(times);
-                let rising = |x: f64| match x > LARGEST_SHAPE {
-                    true => count * (x + 0.5 * (count - 1.0)).ln(),
-                    false => ln_gamma(x + count) - ln_gamma(x),
-                };
+                let rising = |x: f64| log_rising(x, times.into());
                 log += if part > 0.0 { rising(part) - rising(whole) } else { f64::NEG_INFINITY };
             }
             if product < SMALL {

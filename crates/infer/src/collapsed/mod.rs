@@ -4,6 +4,7 @@
 //! `(a[c] + n[c]) / (sum(a) + sum(n))`, where `n` counts the other draws.
 
 mod counts;
+mod order;
 mod scheme;
 mod tokens;
 
@@ -14,7 +15,7 @@ use polya_tile::Evaluator;
 
 use self::counts::Counts;
 pub use self::scheme::{Category, Draw, Label, Scheme, Vector, VectorKind};
-use crate::{Kernel, Statistics, inside};
+use crate::{Kernel, Statistics, decode, encode, inside};
 
 /// A vector with initial values is held at them for one sweep, by concentrations this many times as large.
 const PINNING: f64 = 1e12;
@@ -29,12 +30,15 @@ pub struct CollapsedGibbs {
     is_current: bool,
     /// What the user gave for labels and collapsed vectors, NaN elsewhere; empty if no vector was given.
     inits: Vec<f64>,
+    /// The sweeps so far, while the order of the classes may still change.
+    ordering: Option<u32>,
 }
 
 impl CollapsedGibbs {
     /// `weights` computes the scheme's varying weights, in the order of its vectors.
     pub fn new(scheme: Arc<Scheme>, weights: Evaluator) -> CollapsedGibbs {
-        CollapsedGibbs { scheme, weights, counts: Counts::default(), is_current: false, inits: Vec::new() }
+        let ordering = order::matters(&scheme).then_some(0);
+        CollapsedGibbs { scheme, weights, counts: Counts::default(), is_current: false, inits: Vec::new(), ordering }
     }
 
     /// A kernel that draws the collapsed vectors given the labels.
@@ -89,6 +93,11 @@ impl CollapsedGibbs {
 
 impl Kernel for CollapsedGibbs {
     fn step(&mut self, state: &mut [f64], rng: &mut Rng, _: &mut Statistics) {
+        self.ordering = self.ordering.map(|sweeps| sweeps + 1).filter(|&sweeps| sweeps <= order::SWEEPS.1);
+        if self.ordering.is_some_and(|sweeps| sweeps >= order::SWEEPS.0 && sweeps.is_power_of_two()) {
+            order::improve(&self.scheme, self.weights.run(state), state);
+            self.is_current = false;
+        }
         self.load(state);
         self.sweep(rng);
         self.store(state);
@@ -97,7 +106,7 @@ impl Kernel for CollapsedGibbs {
     fn note_inits(&mut self, inits: &[f64]) {
         let has_inits = |vector: &Vector| vector.kind.unknowns().any(|id| !inits[id as usize].is_nan());
         if self.scheme.vectors.iter().any(has_inits) {
-            self.inits = inits.to_vec();
+            (self.inits, self.ordering) = (inits.to_vec(), None);
         }
     }
 
@@ -115,9 +124,18 @@ impl Kernel for CollapsedGibbs {
         self.is_current = false;
     }
 
+    fn finish_adaptation(&mut self) {
+        self.ordering = None;
+    }
+
+    fn save(&self) -> Vec<u8> {
+        self.ordering.map_or_else(Vec::new, |sweeps| encode(&sweeps))
+    }
+
     fn restore(&mut self, saved: &[u8], _: &[f64]) -> Option<()> {
         self.is_current = false;
-        saved.is_empty().then_some(())
+        self.ordering = if saved.is_empty() { None } else { Some(decode(saved)?) };
+        Some(())
     }
 }
 

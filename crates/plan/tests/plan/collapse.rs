@@ -103,6 +103,20 @@ fn exponential_weights_keep_their_places_when_one_is_always_the_greatest() {
 }
 
 #[test]
+fn a_few_known_labels_put_the_classes_in_order() {
+    let text = "model { w ~ ddirch(rep(1, 3))  for (k in 1:3) { for (j in 1:20) { P[k, j, 1:3] ~ ddirch(rep(1, 3)) } }
+        for (i in 1:300) { z[i] ~ dcat(w)  for (j in 1:20) { y[i, j] ~ dcat(P[z[i], j, ]) } } }";
+    let answer = |i: u32, j: u32| f64::from(1 + (i + u32::from((i / 3 * 7 + j * 3).is_multiple_of(5))) % 3);
+    let answers = dump("y", (0..20).flat_map(|j| (0..300).map(move |i| answer(i, j))));
+    let data =
+        format!("y <- structure({}, .Dim = c(300, 20))\nz <- c(1, 2, 3{})", answers[5..].trim(), ", NA".repeat(297));
+    assert_eq!(rules_for(text, &data, "z"), ["collapse"]);
+    for means in (1..3).flat_map(|seed| crate::harness::chain_means(text, &data, "z[4:6]", &[], seed)) {
+        assert_eq!(means.iter().map(|mean| mean.round()).collect::<Vec<_>>(), [1.0, 2.0, 3.0]);
+    }
+}
+
+#[test]
 fn initial_topics_choose_the_first_labels() {
     let text = "model { theta ~ ddirch(rep(1, 2)) for (k in 1:2) { phi[k, 1:2] ~ ddirch(rep(0.1, 2)) }
         for (n in 1:40) { w[n] ~ dcat(phi[z[n], ]) z[n] ~ dcat(theta) } }";
