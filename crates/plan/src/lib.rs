@@ -3,12 +3,14 @@
 //! [`plan`] first sets aside what cannot influence the data. Each rule then looks at the unknowns that are still open,
 //! and either removes some from the posterior, saying how they are recovered, or gives them a kernel.
 
+mod choosers;
 mod colouring;
 mod conditional;
 mod coordinates;
 mod expansion;
 mod fault;
 mod forward;
+mod gates;
 mod likelihood;
 pub mod optimize;
 mod plan;

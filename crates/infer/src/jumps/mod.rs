@@ -1,24 +1,24 @@
 //! Reversible jumps (Green, 1995) that switch the coefficients of any smooth likelihood on and off.
 //!
 //! A coefficient that is off has no data, so it is integrated out for the jumps and then drawn from its prior. One that
-//! comes on is proposed around a Newton step from zero, while the others make room. That shear keeps volumes.
+//! comes on is proposed around its best value along a line, on which the others make room. That shear keeps volumes. A coefficient
+//! with a spike, which is a narrow prior in place of none, leaves under one prior and comes back under the other.
 
 mod learning;
+mod proposal;
 mod quadratic;
 
 use std::sync::Arc;
 
-use polya_dist::{Family, Rng, draw};
+use polya_dist::{Rng, draw};
 use polya_graph::UnknownId;
-use polya_math::dense::{add_scaled, dot};
+use polya_math::dense::add_scaled;
 use polya_tile::Evaluator;
 
 use self::learning::Tuning;
-use self::quadratic::Direction;
+use self::proposal::{Proposal, Slopes};
 use crate::{Forward, Kernel, Statistics, decode, encode};
 
-/// The degrees of freedom of a proposal.
-const FREEDOM: f64 = 7.0;
 /// Without this, indicators that are always accepted would flip in step for ever.
 const SHARE_SKIPPED: f64 = 0.1;
 
@@ -31,6 +31,7 @@ pub struct Indicator {
 pub struct Coefficient {
     /// The places of the indicators that must all be on.
     pub indicators: Vec<usize>,
+    pub has_spike: bool,
     /// The unknowns through which NUTS's coordinate is told the information and the pull of the data.
     pub tuning: [UnknownId; 2],
 }
@@ -58,10 +59,12 @@ pub struct Programs {
 pub struct Jumps {
     board: Arc<Switchboard>,
     programs: Programs,
+    /// The slabs' program, with every indicator off.
+    spikes: Evaluator,
     tuning: Tuning,
 }
 
-/// A coefficient that is off is at zero.
+/// A coefficient with no value is at zero.
 #[derive(Clone)]
 struct Point {
     is_on: Vec<bool>,
@@ -69,24 +72,6 @@ struct Point {
     log_density: f64,
     /// The slopes there, once they have been needed.
     slopes: Option<Slopes>,
-}
-
-/// What proposals are made from. It is taken with every indicator on, so it is the same from either side of a jump.
-#[derive(Clone)]
-struct Slopes {
-    /// With the priors of the coefficients taken as normal.
-    gradient: Vec<f64>,
-    /// Each prior's centre and precision.
-    slabs: Vec<[f64; 2]>,
-}
-
-impl Slopes {
-    /// The parameters of the t distribution that proposes the amount of a direction.
-    fn proposal(&self, direction: &Direction) -> [f64; 3] {
-        let precision = direction.information + self.slabs[direction.coefficient][1];
-        let step = dot(&direction.vector, &self.gradient) / precision;
-        [if step.is_finite() { step } else { 0.0 }, precision, FREEDOM]
-    }
 }
 
 impl Switchboard {
@@ -98,6 +83,10 @@ impl Switchboard {
         self.coefficients[coefficient].indicators.iter().all(|&indicator| is_on[indicator])
     }
 
+    fn has_value(&self, coefficient: usize, is_on: &[bool]) -> bool {
+        self.coefficients[coefficient].has_spike || self.is_active(coefficient, is_on)
+    }
+
     fn write_indicators(&self, is_on: &[bool], state: &mut [f64]) {
         for (indicator, &is_on) in self.indicators.iter().zip(is_on) {
             state[indicator.id as usize] = if is_on { indicator.on } else { indicator.off };
@@ -107,78 +96,88 @@ impl Switchboard {
 
 impl Jumps {
     pub fn new(board: Switchboard, programs: Programs) -> Jumps {
-        Jumps { tuning: Tuning::new(&board), board: Arc::new(board), programs }
+        Jumps { tuning: Tuning::new(&board), board: Arc::new(board), spikes: programs.slabs.clone(), programs }
     }
 
     fn point(&mut self, is_on: Vec<bool>, position: Vec<f64>, state: &mut [f64]) -> Point {
         let (board, first) = (&*self.board, self.board.always_on());
         let is_inside = |(place, (&x, &(_, lower, upper))): (usize, (&f64, &(UnknownId, f64, f64)))| {
-            (lower < x && x < upper) || (place >= first && !board.is_active(place - first, &is_on))
+            (lower < x && x < upper) || (place >= first && !board.has_value(place - first, &is_on))
         };
         let mut log_density = f64::NEG_INFINITY;
         if position.iter().zip(&board.unknowns).enumerate().all(is_inside) {
             board.write_indicators(&is_on, state);
             self.programs.densities.load(state);
             let logs = self.programs.densities.evaluate(&position);
-            let priors = logs[1..].iter().enumerate().filter(|prior| board.is_active(prior.0, &is_on));
+            let priors = logs[1..].iter().enumerate().filter(|prior| board.has_value(prior.0, &is_on));
             log_density = priors.fold(logs[0], |total, prior| total + prior.1);
         }
         Point { is_on, position, log_density, slopes: None }
-    }
-
-    fn slopes(&mut self, position: &[f64]) -> Slopes {
-        let (mut gradient, first) = (vec![0.0; position.len()], self.board.always_on());
-        self.programs.slopes.gradient(position, &mut gradient);
-        let slabs = self.programs.slabs.evaluate(position).as_chunks().0.to_vec();
-        for ((slope, x), [centre, precision]) in gradient[first..].iter_mut().zip(&position[first..]).zip(&slabs) {
-            *slope += precision * (centre - x);
-        }
-        gradient.iter_mut().filter(|slope| !slope.is_finite()).for_each(|slope| *slope = 0.0);
-        Slopes { gradient, slabs }
     }
 
     /// Tries to flip some indicators, by way of the point at which only the coefficients of both sides are on.
     fn jump(&mut self, flipped: &[usize], here: &mut Point, state: &mut [f64], rng: &mut Rng) {
         let (board, mut is_on) = (self.board.clone(), here.is_on.clone());
         flipped.iter().for_each(|&indicator| is_on[indicator] ^= true);
-        let [kept, removed, added] = [(true, true), (true, false), (false, true)].map(|fate| {
-            let has_fate = |&k: &usize| (board.is_active(k, &here.is_on), board.is_active(k, &is_on)) == fate;
-            Vec::from_iter((0..board.coefficients.len()).filter(has_fate))
+        let (changed, mut kept): (Vec<usize>, Vec<usize>) =
+            (0..board.coefficients.len()).partition(|&k| board.is_active(k, &here.is_on) != board.is_active(k, &is_on));
+        kept.retain(|&k| board.is_active(k, &is_on));
+        let [removed, added] = [&here.is_on, &is_on].map(|side| {
+            let with_values = changed.iter().copied().filter(|&k| board.has_value(k, side));
+            self.tuning.quadratic.directions(&kept, &Vec::from_iter(with_values))
         });
-        let [removed, added] = [removed, added].map(|changed| self.tuning.quadratic.directions(&kept, &changed));
-        let (mut position, mut amounts) = (here.position.clone(), Vec::new());
-        for direction in removed.iter().rev() {
-            let amount = position[board.always_on() + direction.coefficient];
-            add_scaled(&mut position, -amount, &direction.vector);
-            amounts.push((direction, amount));
+        let (mut shared, mut amounts) = (here.position.clone(), vec![0.0; removed.len()]);
+        for (direction, amount) in removed.iter().zip(&mut amounts).rev() {
+            *amount = shared[board.always_on() + direction.coefficient];
+            add_scaled(&mut shared, -*amount, &direction.vector);
+        }
+        let (mut log_odds, threshold) = (-here.log_density, draw::uniform(rng).ln());
+        let there = added.is_empty().then(|| self.point(is_on.clone(), shared.clone(), state));
+        if let Some(there) = &there {
+            // A coefficient that is clearly needed stays without the cost of its proposal.
+            let slabs = self.programs.slabs.evaluate(&shared);
+            let most: f64 = removed.iter().map(|of| Proposal::bound(of, slabs[2 * of.coefficient + 1])).sum();
+            if log_odds + there.log_density + most < threshold {
+                return;
+            }
         }
         let known = if removed.is_empty() { here.slopes.take() } else { None };
-        let (slopes, mut log_odds) = (known.unwrap_or_else(|| self.slopes(&position)), -here.log_density);
-        for (direction, amount) in amounts {
-            log_odds += Family::StudentT.log_density(amount, &slopes.proposal(direction));
+        let slopes = known.unwrap_or_else(|| self.slopes(&shared));
+        for (proposal, amount) in self.proposals(&removed, &here.is_on, &shared, &slopes).iter().zip(amounts) {
+            log_odds += proposal.log_density(amount);
         }
-        for direction in &added {
-            let proposal = slopes.proposal(direction);
-            let amount = Family::StudentT.draw(&proposal, rng);
-            add_scaled(&mut position, amount, &direction.vector);
-            log_odds -= Family::StudentT.log_density(amount, &proposal);
+        for (proposal, direction) in self.proposals(&added, &is_on, &shared, &slopes).iter().zip(&added) {
+            let amount = proposal.draw(rng);
+            add_scaled(&mut shared, amount, &direction.vector);
+            log_odds -= proposal.log_density(amount);
         }
-        let there = self.point(is_on, position, state);
-        let is_accepted = there.log_density.is_finite()
-            && (log_odds + there.log_density).is_finite()
-            && draw::uniform(rng).ln() < log_odds + there.log_density;
-        if is_accepted {
+        let there = there.unwrap_or_else(|| self.point(is_on, shared, state));
+        log_odds += there.log_density;
+        if log_odds.is_finite() && log_odds > threshold {
             *here = Point { slopes: added.is_empty().then_some(slopes), ..there };
         } else if removed.is_empty() {
             here.slopes = Some(slopes);
         }
     }
 
+    /// Another indicator to trade places with, now and then. Any will do where the number that are on is fixed.
+    fn rival(&self, indicator: usize, rng: &mut Rng) -> Option<usize> {
+        let (alike, [kind, place]) = (&self.tuning.rivals[indicator], [(); 2].map(|()| draw::uniform(rng)));
+        match kind {
+            ..0.5 => alike.get((place * alike.len() as f64) as usize).copied(),
+            ..0.75 => Some((place * self.board.indicators.len() as f64) as usize),
+            _ => None,
+        }
+    }
+
+    /// Also loads the programs for proposals, which see every indicator on, or off, for the whole sweep.
     fn read(&mut self, state: &mut [f64]) -> Point {
         let (board, first) = (self.board.clone(), self.board.always_on());
         let is_on: Vec<bool> = board.indicators.iter().map(|of| state[of.id as usize] == of.on).collect();
         let mut position: Vec<f64> = board.unknowns.iter().map(|unknown| state[unknown.0 as usize]).collect();
-        (0..board.coefficients.len()).filter(|&k| !board.is_active(k, &is_on)).for_each(|k| position[first + k] = 0.0);
+        (0..board.coefficients.len()).filter(|&k| !board.has_value(k, &is_on)).for_each(|k| position[first + k] = 0.0);
+        board.write_indicators(&vec![false; is_on.len()], state);
+        self.spikes.load(state);
         board.write_indicators(&vec![true; is_on.len()], state);
         self.programs.slopes.load(state);
         self.programs.slabs.load(state);
@@ -190,13 +189,13 @@ impl Jumps {
         board.write_indicators(&point.is_on, state);
         board.unknowns.iter().zip(&point.position).for_each(|(unknown, &x)| state[unknown.0 as usize] = x);
         for (k, coefficient) in board.coefficients.iter().enumerate() {
-            let is_active = board.is_active(k, &point.is_on);
-            if !is_active {
+            let has_value = board.has_value(k, &point.is_on);
+            if !has_value {
                 self.programs.priors[k].step(state, rng, &mut Statistics::default());
                 let (id, lower, upper) = board.unknowns[first + k];
                 state[id as usize] = crate::inside(state[id as usize], lower, upper);
             }
-            let values = if is_active { self.tuning.likelihoods[k] } else { [0.0; 2] };
+            let values = if has_value { self.tuning.likelihoods[k] } else { [0.0; 2] };
             coefficient.tuning.into_iter().zip(values).for_each(|(id, value)| state[id as usize] = value);
         }
     }
@@ -210,10 +209,7 @@ impl Kernel for Jumps {
             if draw::uniform(rng) > SHARE_SKIPPED {
                 self.jump(&[indicator], &mut here, state, rng);
             }
-            let rivals = &self.tuning.rivals[indicator];
-            let rival = rivals.get((draw::uniform(rng) * rivals.len() as f64) as usize).copied();
-            if let Some(rival) = rival.filter(|&rival| here.is_on[rival] != here.is_on[indicator])
-                && draw::uniform(rng) < 0.5
+            if let Some(rival) = self.rival(indicator, rng).filter(|&rival| here.is_on[rival] != here.is_on[indicator])
             {
                 self.jump(&[indicator, rival], &mut here, state, rng);
             }

@@ -1,10 +1,14 @@
 //! A normal approximation to the model with every coefficient on. It says how the others make room for a new one.
 
+use std::cmp::Reverse;
+
 use polya_math::dense::add_scaled;
 use serde::{Deserialize, Serialize};
 
 /// A pivot this far below its diagonal entry is noise, and its variable is left where it is.
 const LEAST_PIVOT: f64 = 1e-10;
+/// Only so many of the other coefficients make room, the most alike first.
+const MOST_KEPT: usize = 20;
 
 /// Its variables are the unknowns that are always on, then the switched coefficients, which are numbered from 0.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -101,7 +105,13 @@ impl Quadratic {
         if added.is_empty() {
             return Vec::new();
         }
-        let order = [kept, added].concat();
+        let mut order = kept.to_vec();
+        if order.len() > MOST_KEPT {
+            let closeness = |k: usize| added.iter().map(|&l| self.likeness(k, l)).sum::<f64>();
+            order.sort_by_cached_key(|&k| Reverse(closeness(k).max(0.0).to_bits()));
+            order.truncate(MOST_KEPT);
+        }
+        order.extend(added);
         let mut matrix: Vec<f64> = order.iter().flat_map(|&k| order.iter().map(move |&l| self.between(k, l))).collect();
         eliminate(&mut matrix, order.len(), order.len());
         let direction = |(place, &coefficient): (usize, &usize)| {
@@ -113,6 +123,6 @@ impl Quadratic {
             let information = (matrix[place * (order.len() + 1)] - self.precisions[coefficient]).max(0.0);
             Direction { coefficient, vector, information }
         };
-        order.iter().enumerate().skip(kept.len()).map(direction).collect()
+        order.iter().enumerate().skip(order.len() - added.len()).map(direction).collect()
     }
 }

@@ -32,6 +32,8 @@ pub struct Rule {
     pub summary: &'static str,
 }
 
+pub const SPIKE_SLAB: &str = spike_slab::RULE.name;
+
 pub const RULES: &[Rule] = &[
     censoring::RULE,
     collapse::RULE,

@@ -197,6 +197,13 @@ cases! {
         unknown: "on,b,a,s",
         ..PLAIN
     },
+    jumps_between_spike_and_slab: Case {
+        rules: &["spike-slab"],
+        model: "model { a ~ dnorm(0, 4) for (j in 1:2) { on[j] ~ dbern(0.5) b[j] ~ dnorm(0.1, 400 - 399 * on[j]) }
+            for (i in 1:6) { y[i] ~ dpois(exp(a + b[1] * i / 3 + b[2] * sqrt(i) / 2)) } }",
+        unknown: "on,b,a",
+        ..PLAIN
+    },
     laplace_and_t_terms: Case {
         rules: &["scale-mixture"],
         model: "model { rate ~ dgamma(4, 3) for (j in 1:2) { b[j] ~ ddexp(0, rate) }

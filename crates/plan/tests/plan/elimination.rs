@@ -1,4 +1,4 @@
-use crate::harness::{assert_invariant, assert_same_without, dump, fit, rules_for};
+use crate::harness::{assert_invariant, assert_same_without, fit, rules_for};
 
 const HMM: &str = "model {
   stay ~ dbeta(3, 1)
@@ -151,13 +151,4 @@ fn a_huge_count_that_is_seldom_seen_keeps_its_digits() {
         fit.assert_mean("size", 45.0);
         fit.assert_mean("rate", 10.0 / 4.0);
     }
-}
-
-#[test]
-fn two_change_points_are_summed_out_only_while_that_is_cheap() {
-    let model = "model { for (j in 1:2) { k[j] ~ dcat(rep(1, length(y))) }  for (j in 1:3) { rate[j] ~ dexp(1) }
-        for (i in 1:length(y)) { y[i] ~ dpois(rate[1 + (i > k[1]) + (i > k[2])]) } }";
-    let counts = |n: u32| dump("y", (0..n).map(|i| f64::from(i % 4)));
-    assert_eq!(rules_for(model, &counts(40), "k"), ["eliminate"]);
-    assert_eq!(rules_for(model, &counts(120), "k"), ["fallback"]);
 }

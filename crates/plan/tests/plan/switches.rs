@@ -50,6 +50,33 @@ fn a_slab_may_be_uniform_laplace_heavy_tailed_or_one_sided() {
 }
 
 #[test]
+fn a_narrow_spike_gives_the_answer_of_a_point() {
+    let exact = exact_inclusion(1e-3 / std::f64::consts::TAU.sqrt());
+    for precision in ["ifelse(g == 1, 1e-6, 1e8)", "1 / (g * 1e6 + (1 - g) * 1e-8)"] {
+        let fit = fit(&arms("b * x[i]", &format!("b ~ dnorm(0, {precision})  g ~ dbern(0.5)")), ARMS, "g", &[], 2000);
+        fit.assert_mean("g", exact);
+        assert!(fit.summary("g").ess_bulk > 2000.0, "{precision}");
+    }
+}
+
+#[test]
+fn an_effect_far_from_zero_is_found() {
+    // A Newton step from zero would overshoot, or fall short of the slab. The likelihood integrates to a gamma function.
+    for (slab, width) in [("dunif(-50, 50)", 100.0), ("dunif(1, 21)", 20.0)] {
+        let model = format!("model {{ b ~ {slab}  g ~ dbern(2e-10)  y ~ dpois(0.01 * exp(g * b)) }}");
+        let odds = 2e-10 * 24.0 / width / (0.01f64.powi(5) * (-0.01f64).exp());
+        fit(&model, "y <- 5", "g", &[], 3000).assert_mean("g", odds / (1.0 + odds));
+    }
+}
+
+#[test]
+fn a_switch_for_each_row_is_summed_out() {
+    let model =
+        "model { for (i in 1:40) { g[i] ~ dbern(0.1)  b[i] ~ dnorm(0, 1)  y[i] ~ dpois(exp(1 + g[i] * b[i])) } }";
+    assert_eq!(rules_for(model, &counts(3.0), "g"), ["eliminate"]);
+}
+
+#[test]
 fn a_coefficient_that_is_off_follows_its_prior() {
     let model = arms("g * b * x[i]", "b ~ dunif(-100, 900)  g ~ dbern(0.5)  idle <- (1 - g) * (b - 400)");
     fit(&model, ARMS, "idle", &[], 2000).assert_mean("idle", 0.0);
@@ -86,11 +113,27 @@ fn presence_is_still_summed_out_under_a_switched_predictor() {
 
 #[test]
 fn indicators_that_could_not_flip_alone_are_summed_out() {
-    for tie in ["g[2] ~ dbern(g[1])", "g[2] ~ dbern(0.5)  one ~ dbern(equals(sum(g), 1))"] {
+    for tie in [
+        "g[1] ~ dbern(0.5)  g[2] ~ dbern(g[1])",
+        "g[1] ~ dbern(0.5)  g[2] ~ dbern(0.5)  one ~ dbern(equals(sum(g), 1))",
+        "m ~ dcat(c(1, 1))  for (j in 1:2) { g[j] ~ dbern(equals(m, j)) }",
+        "g[1] ~ dbern(0.5)  g[2] ~ dbern(0.5)  u ~ dunif(g[1], g[1] + 1)  one ~ dpois(u)",
+    ] {
         let model = format!(
-            "model {{ g[1] ~ dbern(0.5)  {tie}  for (j in 1:2) {{ b[j] ~ dnorm(0, 1) }}
+            "model {{ {tie}  for (j in 1:2) {{ b[j] ~ dnorm(0, 1) }}
                for (i in 1:40) {{ y[i] ~ dpois(exp(1 + g[1] * b[1] * sin(i) + g[2] * b[2] * cos(i))) }} }}"
         );
-        assert_eq!(rules_for(&model, &(counts(3.0) + "one <- 1"), "g"), ["eliminate"]);
+        assert_eq!(rules_for(&model, &(counts(3.0) + "one <- 1"), "g"), ["eliminate"], "{tie}");
+    }
+}
+
+#[test]
+fn one_of_many_can_be_held_on() {
+    for likelihood in ["y[i] ~ dpois(exp(1 + effect[i]))", "y[i] ~ dnorm(3 + effect[i], 1)"] {
+        let model = format!(
+            "model {{ for (j in 1:20) {{ g[j] ~ dbern(0.05)  b[j] ~ dnorm(0, 1) }}  one ~ dbern(equals(sum(g), 1))
+               for (i in 1:20) {{ effect[i] <- g[i] * b[i] + inprod(g, b) / 9  {likelihood} }}  half <- sum(g[1:10]) }}"
+        );
+        fit(&model, &(dump("y", [3.0; 20].into_iter()) + "one <- 1"), "half", &[], 2000).assert_mean("half", 0.5);
     }
 }

@@ -6,6 +6,7 @@ mod rounds;
 mod runner;
 mod sampler;
 mod turns;
+mod watch;
 
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
@@ -196,7 +197,7 @@ impl Run {
             let terms: Vec<Term> = stored.iter().map(|&id| plan.network().graph.unknown(id)).collect();
             plan.recorder(&terms)
         });
-        let recorders = Recorders { monitors: plan.recorder(terms), stored, rounding: plan.rounding_watch() };
+        let recorders = Recorders { monitors: plan.recorder(terms), stored, watch: watch::Watch::new(&mut plan) };
         let recorders = std::iter::repeat_n(recorders, logs.len());
         let gauge = &self.orders.gauge;
         gauge.warming_up.store(samplers.iter().filter(|sampler| !sampler.tally.is_warm).count(), Relaxed);

@@ -10,7 +10,7 @@ use polya_report::number::count;
 use super::{Run, Status};
 use crate::summary::summarise;
 use crate::variable::width;
-use crate::{Observer, Result, Warning, WarningKind};
+use crate::{Observer, Result};
 
 /// With fewer draws in each chain than this, the diagnostics are not believed.
 const FEWEST_DRAWS: usize = 20;
@@ -18,8 +18,6 @@ const FEWEST_DRAWS: usize = 20;
 const MOST_DRAWS: usize = 1_000_000;
 /// The same, if the chains have settled in different modes.
 const MOST_DRAWS_APART: usize = 16_000;
-/// The share of draws in which an unknown may be rounded to the end of its range without a warning.
-const SELDOM_ROUNDED: f64 = 0.01;
 /// How long chains that are behind may take to draw level when a run is stopped.
 const GRACE: Duration = Duration::from_millis(400);
 
@@ -29,14 +27,11 @@ type Stop = Option<Status>;
 impl Run {
     pub(super) fn go(&mut self, observer: Observer) -> Result<Status> {
         let status = self.sample(observer)?;
-        let (draws, rounded) = self.runners.iter().fold((0, 0), |sum, of| (sum.0 + of.rounded.0, sum.1 + of.rounded.1));
-        if rounded as f64 > SELDOM_ROUNDED * draws as f64 {
-            self.manifest.sampler_warnings = vec![Warning::new(
-                WarningKind::Approximation,
-                "a beta, gamma or Dirichlet unknown was often too near the end of its range for a number to hold, so \
-                 whatever sets its shape may be biased",
-                "keep that shape above 0.3, as with `T(0.3, )`",
-            )];
+        let watches = Vec::from_iter(self.runners.iter().map(|runner| &runner.recorders.watch));
+        let name = |id| self.model.relations().unknown_name(self.model.plan().network(), id);
+        let warnings = super::watch::warnings(&watches, name);
+        if !warnings.is_empty() {
+            self.manifest.sampler_warnings = warnings;
         }
         Ok(status)
     }

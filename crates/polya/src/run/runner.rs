@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use polya_draws::store::{ChainLog, Folder};
 use polya_graph::UnknownId;
-use polya_plan::{Recorder, RoundingWatch, Statistics};
+use polya_plan::{Recorder, Statistics};
 
 use super::sampler::Sampler;
 use super::turns::{Standing, Turn};
+use super::watch::Watch;
 use crate::{Progress, Result};
 
 /// The names of the numbers that begin each draw's part of the trail.
@@ -67,29 +68,20 @@ pub(crate) struct Recorders {
     pub monitors: Recorder,
     /// For the stored unknowns, if the kernels do not hold them all, as after a change of plan.
     pub stored: Option<Recorder>,
-    pub rounding: RoundingWatch,
+    pub watch: Watch,
 }
 
 pub(crate) struct Runner {
     pub sampler: Sampler,
     pub log: ChainLog,
-    /// The draws that this process has made, and those of them in which a watched unknown was rounded.
-    pub rounded: (usize, usize),
-    recorders: Recorders,
+    pub recorders: Recorders,
     last_checkpoint: Instant,
     checkpoint_cost: Duration,
 }
 
 impl Runner {
     pub fn new(sampler: Sampler, log: ChainLog, recorders: Recorders) -> Runner {
-        Runner {
-            sampler,
-            log,
-            rounded: (0, 0),
-            recorders,
-            last_checkpoint: Instant::now(),
-            checkpoint_cost: Duration::ZERO,
-        }
+        Runner { sampler, log, recorders, last_checkpoint: Instant::now(), checkpoint_cost: Duration::ZERO }
     }
 
     /// Works towards `draws` draws for one turn.
@@ -128,7 +120,7 @@ impl Runner {
     #[inline]
     fn record(&mut self, orders: &Orders, statistics: Statistics) -> Result<()> {
         let (values, mut rng) = (self.sampler.values(), self.sampler.side_rng());
-        self.rounded = (self.rounded.0 + 1, self.rounded.1 + usize::from(self.recorders.rounding.is_rounded(values)));
+        self.recorders.watch.see(values, &rng);
         if let Some(stride) = orders.stride {
             self.log.push_trail(trail_of(statistics).into_iter())?;
             match &mut self.recorders.stored {

@@ -112,3 +112,12 @@ fn an_infinite_covariate_is_named_as_the_cause() {
     let desk = Desk::with(&[("m.bug", "model { for (i in 1:2) { y[i] ~ dnorm(b * log(x[i]), 1) }  b ~ dnorm(0, 1) }")]);
     desk.fails("run m.bug --set y=1,2 --set x=2,0", 1, "a log of zero");
 }
+
+#[test]
+fn a_choice_of_model_that_never_changes_gets_a_warning() {
+    let model = "model { for (i in 1:2) { y[i] ~ dbin(ilogit(ifelse(m == 1, a, b[i])), 200)  b[i] ~ dnorm(0, 1) }
+                 a ~ dnorm(0, 1)  m ~ dcat(c(1, 1)) }";
+    let desk = Desk::with(&[("m.bug", model)]);
+    assert_says(&desk.ok("run m.bug --set y=60,140 --seed 1 --monitor a").err, "`m` chooses between models, and is 2");
+    assert!(!desk.ok("run m.bug --set y=90,110 --seed 1").err.contains("chooses between models"));
+}

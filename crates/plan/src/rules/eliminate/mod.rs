@@ -29,8 +29,6 @@ const MOST_BLOCKS: usize = 64;
 const MOST_COUNTS: f64 = 500.0;
 /// Factors of three or more variables whose tables exceed the first may hold the second many entries in all.
 const BULKY_FACTORS: (f64, f64) = (64.0, 20_000.0);
-/// The same for factors of two variables, where at least the third many read the same two, as with two change points.
-const BULKY_PAIRS: (f64, f64, usize) = (1_000.0, 200_000.0, 20);
 /// Components with more variables than this are slow as terms, since each step waits for the last.
 const LONGEST_AS_TERMS: usize = 40;
 /// A large component may still be spelt out if it is shallow, and has at most so many entries for each variable.
@@ -54,11 +52,7 @@ pub fn apply(planner: &mut Planner) {
         if let Some((tables, shape)) = tables_with_summaries(planner, &variables, &scoped) {
             return choose(planner, &variables, &scoped, tables, shape);
         }
-        planner.decline(
-            RULE.name,
-            &entangled,
-            "some terms depend on so many of their values together that the tables would be too large",
-        );
+        planner.decline(RULE.name, &entangled, "one term depends on so many of them that its table would be too large");
         variables.retain(|variable| entangled.binary_search(&variable.id).is_err());
     };
     match tables(planner, &variables, &scoped, LARGEST_TABLE) {
@@ -108,16 +102,6 @@ fn entangled(planner: &Planner, variables: &[Variable], scoped: &[Scoped]) -> Ve
         |entry: &&Scoped| entry.scope.as_ref().is_some_and(|scope| scope.len() > 2) && size(entry) > BULKY_FACTORS.0;
     let too_bulky = scoped.iter().filter(is_bulky).map(size).sum::<f64>() > BULKY_FACTORS.1;
     let wide = scoped.iter().filter(|entry| size(entry) > LARGEST_FACTOR as f64 || (too_bulky && is_bulky(entry)));
-    let is_large_pair = |entry: &&Scoped| {
-        !planner.sums_everything
-            && entry.scope.as_ref().is_some_and(|scope| scope.len() == 2)
-            && size(entry) > BULKY_PAIRS.0
-    };
-    let mut pairs: Vec<&Scoped> = scoped.iter().filter(is_large_pair).collect();
-    pairs.sort_by_key(|entry| &entry.scope);
-    let is_too_dear =
-        |same: &&[&Scoped]| same.len() >= BULKY_PAIRS.2 && same.len() as f64 * size(same[0]) > BULKY_PAIRS.1;
-    let wide = wide.chain(pairs.chunk_by(|a, b| a.scope == b.scope).filter(is_too_dear).map(|same| same[0]));
     let terms: Vec<Term> = wide.flat_map(|entry| entry.terms(&planner.network)).collect();
     let mut unknowns = planner.network.graph.unknowns_of(&terms);
     unknowns.retain(|id| variables.binary_search_by_key(id, |variable| variable.id).is_ok());

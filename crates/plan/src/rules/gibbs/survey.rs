@@ -28,7 +28,7 @@ pub enum Kind {
 
 pub enum Update {
     Table(Table),
-    Normal(Normal),
+    Normal(Box<Normal>),
 }
 
 pub struct Survey {
@@ -223,7 +223,7 @@ impl Survey {
             let update = match self.kinds[members[0]] {
                 Kind::Table => Update::Table(Table::new(network, &self.blocks[members[0]], &expansion)?),
                 _ if !gaussian::is_quadratic(&expansion) => return None,
-                _ => Update::Normal(Normal::new(network, &unknowns, &expansion, most_work)?),
+                _ => Update::Normal(Normal::new(network, &unknowns, &expansion, most_work)?.into()),
             };
             Some((unknowns, update))
         };

@@ -59,7 +59,7 @@ pub fn add(
                 sweep.planner.claim(conjugate::RULE.name, &unknowns, Role::Sampled, table.method(), KNOWN_FORM);
                 sweep.kernels.push(Box::new(table.kernel(&sweep.planner.network.graph)));
             }
-            Update::Normal(normal) => sweep.add_normal(&unknowns, normal),
+            Update::Normal(normal) => sweep.add_normal(&unknowns, *normal),
         }
     }
     sweep.add_rescalings();

@@ -1,19 +1,25 @@
 //! Indicators whose coefficients are in no normal block, as in a logistic regression or an occupancy model.
 
 use polya_dist::{ArrayFamily, Family};
-use polya_graph::{Facts, Law, Term, UnknownId};
+use polya_graph::{Facts, Law, Scopes, Substitution, Term, UnknownId};
 use polya_infer::{Coefficient, Forward, Indicator, Jumps, Programs, Switchboard};
 use polya_tile::{Evaluator, Program};
+use rustc_hash::FxHashMap;
 
-use super::gates::{Gate, gated};
 use super::{RULE, is_tied, two_valued};
+use crate::gates::{Across, Gate, Setting, gated};
 use crate::planner::{Block, Factor, Planner, Role};
 use crate::rules::noncentre::Slab;
 
 /// A jump costs a pass over the data, and a factorisation over the coefficients that are on.
 const MOST_SWITCHED: usize = 300;
+const LARGEST_GROUP: usize = 30;
 /// The most unknowns that make room for a coefficient, besides the switched ones.
 const MOST_ALWAYS_ON: usize = 300;
+/// The fewest indicators, and the most data for each, that count as local.
+const LOCAL: (usize, usize) = (10, 4);
+/// NUTS copes with a sum over two priors whose precisions differ by a smaller factor.
+const LEAST_SPIKE: f64 = 100.0;
 /// NUTS needs some sweeps after the last change to its coordinates.
 const WARMUP: u64 = 300;
 
@@ -22,6 +28,8 @@ pub struct Reserved {
     indicators: Vec<Indicator>,
     /// Each with the places of the indicators that it needs.
     coefficients: Vec<(UnknownId, Vec<usize>)>,
+    /// The coefficients that keep a narrow prior when they are off.
+    spiked: Vec<UnknownId>,
 }
 
 /// Takes the indicators from the open unknowns. [`add`] must then be given them.
@@ -33,22 +41,28 @@ pub fn reserve(planner: &mut Planner) -> Reserved {
         return Reserved::default();
     }
     candidates.sort_unstable();
-    let mut gated = gated(planner, &candidates);
+    let mut gated = gated(&mut planner.network, &planner.factors, &candidates, Across::Sums);
+    let mut spikes = spikes(planner, &candidates);
+    spikes.retain(|spike| gated.binary_search_by_key(&spike.0, |entry| entry.0).is_err());
+    gated.extend(spikes.iter().map(|&(id, setting)| (id, Gate::from_slice(&[setting]))));
+    gated.sort_unstable_by_key(|entry| entry.0);
     let mut cuts = vec![[false; 2]; candidates.len()];
-    gated.iter().flat_map(|entry| &entry.1).for_each(|&(place, upper)| cuts[place as usize][usize::from(upper)] = true);
+    gated.iter().flat_map(|entry| &entry.1).for_each(|&(place, above)| cuts[place as usize][above as usize] = true);
     // An indicator that chooses between two sets of unknowns has no setting that is on.
     gated.iter_mut().for_each(|entry| entry.1.retain(|setting| cuts[setting.0 as usize] != [true; 2]));
     gated.retain(|(id, gate)| !gate.is_empty() && is_coefficient(planner, *id));
 
-    let reserved = number(planner, &candidates, gated);
+    let reserved =
+        Reserved { spiked: spikes.iter().map(|spike| spike.0).collect(), ..number(planner, &candidates, gated) };
     let mut ids: Vec<UnknownId> = reserved.indicators.iter().map(|indicator| indicator.id).collect();
     ids.sort_unstable();
     let coefficients: Vec<UnknownId> = reserved.coefficients.iter().map(|coefficient| coefficient.0).collect();
-    let reason = if ids.is_empty() {
-        return reserved;
-    } else if coefficients.len() > MOST_SWITCHED {
+    let group = |place: usize| reserved.coefficients.iter().filter(|of| of.1.contains(&place)).count();
+    let reason = if ids.is_empty() || are_local(planner, &reserved) {
+        return Reserved::default();
+    } else if coefficients.len() > MOST_SWITCHED || (0..ids.len()).any(|place| group(place) > LARGEST_GROUP) {
         "they switch too many coefficients"
-    } else if is_tied(planner, &ids, &coefficients) || can_force_each_other(planner, &ids) {
+    } else if is_tied(planner, &ids, &coefficients) || can_be_held(planner, &ids, &coefficients) {
         "they are tied together, so that no single flip may be possible"
     } else {
         ids.iter().for_each(|&id| planner.roles[id as usize] = Role::Sampled);
@@ -56,6 +70,34 @@ pub fn reserve(planner: &mut Planner) -> Reserved {
     };
     planner.decline(RULE.name, &ids, reason);
     Reserved::default()
+}
+
+/// Each unknown whose prior one setting of an indicator makes far narrower, with that setting.
+fn spikes(planner: &mut Planner, candidates: &[UnknownId]) -> Vec<(UnknownId, Setting)> {
+    let (marks, open) = (planner.marks(candidates), Vec::from_iter(planner.with_role(Role::Open)));
+    let (network, mut substitution) = (&mut planner.network, Substitution::new(marks.clone()));
+    let spike = |id: UnknownId| {
+        let site = Some(network.site_of(id)).filter(|site| marks.any(site.inputs()))?;
+        let slab = Slab::of(&mut network.graph, &site).filter(|slab| !marks.has(slab.centre))?;
+        let mut read = network
+            .graph
+            .unknowns_of(&[slab.precision])
+            .into_iter()
+            .filter_map(|id| candidates.binary_search(&id).ok());
+        let (Some(place), None) = (read.next(), read.next()) else { return None };
+        let (least, graph) = (network.unknowns()[candidates[place] as usize].lower, &mut network.graph);
+        let precisions = [least, least + 1.0].map(|value| {
+            substitution.clear();
+            substitution.set(graph.unknown(candidates[place]), value.into());
+            substitution.apply(graph, slab.precision)
+        });
+        let is_spike = |&above: &usize| {
+            let (own, other) = (precisions[above], precisions[1 - above]);
+            graph.div(own, other).as_constant().or(own.as_constant()).is_some_and(|ratio| ratio >= LEAST_SPIKE)
+        };
+        Some((id, (place as u32, (0..2).find(is_spike)? as u32)))
+    };
+    open.into_iter().filter_map(spike).take(MOST_SWITCHED + 1).collect()
 }
 
 /// A probability is no coefficient: its prior is never so vague that a sum over its indicator has separate modes.
@@ -68,11 +110,12 @@ fn is_coefficient(planner: &mut Planner, id: UnknownId) -> bool {
 fn number(planner: &Planner, candidates: &[UnknownId], gated: Vec<(UnknownId, Gate)>) -> Reserved {
     let (mut reserved, mut places) = (Reserved::default(), vec![None; candidates.len()]);
     for (coefficient, gate) in gated {
-        let place = |(candidate, is_upper): (u32, bool)| {
+        let place = |(candidate, above): Setting| {
             *places[candidate as usize].get_or_insert_with(|| {
                 let id = candidates[candidate as usize];
                 let unknown = planner.network.unknowns()[id as usize];
-                let (off, on) = if is_upper { (unknown.upper, unknown.lower) } else { (unknown.lower, unknown.upper) };
+                let (off, on) =
+                    if above == 1 { (unknown.upper, unknown.lower) } else { (unknown.lower, unknown.upper) };
                 reserved.indicators.push(Indicator { id, off, on });
                 reserved.indicators.len() - 1
             })
@@ -83,18 +126,51 @@ fn number(planner: &Planner, candidates: &[UnknownId], gated: Vec<(UnknownId, Ga
     reserved
 }
 
-/// Whether one's prior reads others, and may then leave it no choice. An interaction that needs its main effects has one.
-fn can_force_each_other(planner: &Planner, indicators: &[UnknownId]) -> bool {
-    let (marks, graph) = (planner.marks(indicators), &planner.network.graph);
-    indicators.iter().map(|&id| planner.network.site_of(id)).filter(|site| marks.any(site.inputs())).any(|site| {
-        let facts = graph.facts(site.parameters[0]);
-        site.law != Law::Scalar(Family::Bernoulli) || !(facts.upper < 1.0 || facts.diffuse)
-    })
+/// Whether a prior may leave an indicator no choice, or an unknown besides the coefficients may hold it where it is.
+fn can_be_held(planner: &mut Planner, indicators: &[UnknownId], coefficients: &[UnknownId]) -> bool {
+    let (marks, switched) = (planner.marks(indicators), planner.marks(coefficients));
+    let is_holder = |factor: &Factor| {
+        let site = planner.network.site(factor.site());
+        !site.observed && !marks.has(site.value) && !planner.touches(*factor, &switched)
+    };
+    if planner.factors_of(&marks).iter().any(is_holder) {
+        return true;
+    }
+    let is_free = |&id: &UnknownId| {
+        let (site, graph) = (planner.network.site_of(id), &mut planner.network.graph);
+        let facts = Vec::from_iter(graph.elements(site.parameters[0]).into_iter().map(|weight| graph.facts(weight)));
+        match site.law {
+            _ if graph.unknowns_of(&Vec::from_iter(site.inputs())).is_empty() => true,
+            _ if site.bounds.is_some() => false,
+            Law::Array(ArrayFamily::Categorical) => facts.iter().all(|facts| facts.is_positive()),
+            // If every one can be 0, as an interaction that needs its main effects can, all are linked through that.
+            Law::Scalar(Family::Bernoulli) => {
+                let is_linked =
+                    graph.unknowns_of(&site.parameters).iter().all(|id| indicators.binary_search(id).is_ok());
+                (facts[0].upper < 1.0 || facts[0].diffuse) && (facts[0].is_positive() || is_linked)
+            }
+            _ => false,
+        }
+    };
+    !indicators.iter().all(is_free)
 }
 
-/// The other continuous unknowns of the factors that read the indicators, from the shortest relations.
-fn always_on(planner: &Planner, indicators: &[UnknownId], switched: &[UnknownId]) -> Vec<UnknownId> {
-    let (network, factors) = (&planner.network, planner.factors_of(&planner.marks(indicators)));
+/// Whether there are many, each with a few data of its own. A sum over each is then cheap, and mixes well.
+fn are_local(planner: &Planner, reserved: &Reserved) -> bool {
+    let indicators = reserved.indicators.iter().zip(0..).map(|(indicator, place)| (indicator.id, place));
+    let coefficients = reserved.coefficients.iter().map(|(id, places)| (*id, places[0] as u32));
+    let places: FxHashMap<UnknownId, u32> = indicators.chain(coefficients).collect();
+    let (network, marks) = (&planner.network, planner.marks(&Vec::from_iter(places.keys().copied())));
+    let mut data = planner.factors_of(&marks);
+    data.retain(|factor| !marks.has(network.site(factor.site()).value));
+    let (scopes, count) = (Scopes::new(&network.graph, 1, |id| places.get(&id).copied()), reserved.indicators.len());
+    let reads_one = |factor: &Factor| factor.terms(network).iter().all(|&term| scopes.of(term).is_some());
+    count >= LOCAL.0 && data.len() <= LOCAL.1 * count && data.iter().all(reads_one)
+}
+
+/// The other continuous unknowns of the factors that read the coefficients, from the shortest relations.
+fn always_on(planner: &Planner, switched: &[UnknownId]) -> Vec<UnknownId> {
+    let (network, factors) = (&planner.network, planner.factors_of(&planner.marks(switched)));
     let read = network.graph.unknowns_of(&Vec::from_iter(factors.iter().flat_map(|factor| factor.terms(network))));
     let is_free =
         |id: &UnknownId| planner.roles.get(*id as usize) == Some(&Role::Open) && switched.binary_search(id).is_err();
@@ -109,7 +185,7 @@ fn always_on(planner: &Planner, indicators: &[UnknownId], switched: &[UnknownId]
     blocks.into_iter().take_while(fits).flat_map(|block| block.unknowns).collect()
 }
 
-pub fn add(planner: &mut Planner, Reserved { indicators, mut coefficients }: Reserved) {
+pub fn add(planner: &mut Planner, Reserved { indicators, mut coefficients, spiked }: Reserved) {
     if indicators.is_empty() {
         return;
     }
@@ -118,7 +194,7 @@ pub fn add(planner: &mut Planner, Reserved { indicators, mut coefficients }: Res
     coefficients.retain(|coefficient| planner.factors.contains(&prior_of(planner, coefficient.0)));
     let ids: Vec<UnknownId> = indicators.iter().map(|indicator| indicator.id).collect();
     let switched: Vec<UnknownId> = coefficients.iter().map(|coefficient| coefficient.0).collect();
-    let moved = [&always_on(planner, &ids, &switched), &switched[..]].concat();
+    let moved = [&always_on(planner, &switched), &switched[..]].concat();
     let priors: Vec<Factor> = switched.iter().map(|&id| prior_of(planner, id)).collect();
     let mut factors = planner.factors_of(&planner.marks(&[&ids[..], &moved].concat()));
     factors.retain(|factor| !priors.contains(factor));
@@ -141,7 +217,7 @@ pub fn add(planner: &mut Planner, Reserved { indicators, mut coefficients }: Res
         let first = graph.unknown_count() as UnknownId;
         let terms = (graph.new_unknown(Facts::between(0.0, f64::INFINITY)), graph.new_unknown(Facts::ANY));
         planner.switched.insert(id, terms);
-        Coefficient { indicators, tuning: [first, first + 1] }
+        Coefficient { indicators, has_spike: spiked.contains(&id), tuning: [first, first + 1] }
     };
     let coefficients = coefficients.into_iter().map(with_tuning).collect();
     planner.add_kernel(Jumps::new(Switchboard { indicators, coefficients, unknowns }, programs), WARMUP);

@@ -4,10 +4,9 @@
 //! block are flipped with the block integrated out (see `marginal`), and the others by `jumps`. A mixture's labels choose
 //! among shared means, and are no switches.
 
-mod gates;
 pub mod jumps;
 
-use polya_graph::{Substitution, Term, UnknownId};
+use polya_graph::{Binary, Op, Substitution, Term, UnknownId};
 
 use super::{Rule, gibbs};
 use crate::planner::{Block, Factor, Planner, Role};
@@ -39,23 +38,38 @@ pub fn reserve(planner: &mut Planner) -> Vec<Block> {
     }
     let normal = gibbs::normal_unknowns(planner);
     blocks.retain(|block| block.unknowns.len() <= normal.len() && is_switch(planner, block.unknowns[0], &normal));
-    blocks.retain(|block| !is_tied(planner, &block.unknowns, &normal));
+    blocks.retain(|block| {
+        !is_tied(planner, &block.unknowns, &normal) && !has_fixed_count(planner, &block.unknowns, &normal)
+    });
     blocks.iter().flat_map(|block| &block.unknowns).for_each(|&id| planner.roles[id as usize] = Role::Sampled);
     blocks
 }
 
-/// Whether some datum reads several discrete unknowns and no coefficient, as "exactly one is on" does. No single flip
-/// may then be possible.
-fn is_tied(planner: &mut Planner, indicators: &[UnknownId], normal: &[UnknownId]) -> bool {
-    let (marks, coefficients) = (planner.marks(indicators), planner.marks(normal));
-    let mut constraints = planner.factors_of(&marks);
-    constraints
-        .retain(|&factor| planner.network.site(factor.site()).observed && !planner.touches(factor, &coefficients));
+/// The terms of each datum that reads the indicators and no coefficient, as "exactly one is on" does.
+fn constraints(planner: &Planner, indicators: &[UnknownId], coefficients: &[UnknownId]) -> Vec<Vec<Term>> {
+    let (network, coefficients) = (&planner.network, planner.marks(coefficients));
+    let mut constraints = planner.factors_of(&planner.marks(indicators));
+    constraints.retain(|&factor| network.site(factor.site()).observed && !planner.touches(factor, &coefficients));
+    constraints.iter().map(|factor| factor.terms(network).to_vec()).collect()
+}
+
+/// Whether a constraint reads a few discrete unknowns. No single flip may then be possible.
+fn is_tied(planner: &Planner, indicators: &[UnknownId], coefficients: &[UnknownId]) -> bool {
     let network = &planner.network;
-    constraints.iter().any(|factor| {
-        let read = network.graph.unknowns_of(&Vec::from_iter(factor.terms(network)));
+    constraints(planner, indicators, coefficients).iter().any(|terms| {
+        let read = network.graph.unknowns_of(terms);
         (2..=MOST_TIED).contains(&read.iter().filter(|&&id| network.unknowns()[id as usize].discrete).count())
     })
+}
+
+/// Whether a constraint fixes a sum. Only `jumps` can then move many indicators, by trades.
+fn has_fixed_count(planner: &Planner, indicators: &[UnknownId], coefficients: &[UnknownId]) -> bool {
+    let graph = &planner.network.graph;
+    let fixes_sum = |term: Term| {
+        let is_long = |&side: &Term| graph.operands(side).len() > MOST_TIED;
+        graph.op(term) == Some(Op::Binary(Binary::Equal)) && graph.operands(term).iter().any(is_long)
+    };
+    graph.reachable(&constraints(planner, indicators, coefficients).concat()).into_iter().any(fixes_sum)
 }
 
 fn is_switch(planner: &mut Planner, id: UnknownId, normal: &[UnknownId]) -> bool {
