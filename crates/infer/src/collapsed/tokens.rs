@@ -44,9 +44,10 @@ struct Block([f64; LANES]);
 struct Row {
     total: i32,
     weight: f64,
-    /// One over the row's total weight, with and without the token.
-    scale: f64,
+    /// One over the row's total weight: with a token less, as it is, and with a token more. A move then waits for no division.
     scale_without: f64,
+    scale: f64,
+    scale_with: f64,
 }
 
 impl Row {
@@ -58,8 +59,11 @@ impl Row {
     #[inline(always)]
     fn add(&mut self, change: i32) {
         self.total += change;
-        (self.scale, self.scale_without) =
-            if change < 0 { (self.scale_without, self.scale_at(-1)) } else { (self.scale_at(0), self.scale) };
+        (self.scale_without, self.scale, self.scale_with) = if change < 0 {
+            (self.scale_at(-1), self.scale_without, self.scale)
+        } else {
+            (self.scale, self.scale_with, self.scale_at(1))
+        };
     }
 }
 
@@ -94,7 +98,7 @@ fn sweep_blocks(blocks: usize, run: &Run, counts: &mut Counts, rng: &mut Rng) {
     let mut rows = vec![Row::default(); width];
     for (row, &vector) in rows.iter_mut().zip(&run.rows) {
         (row.total, row.weight) = (counts.totals[vector as usize], counts.total_weights[vector as usize]);
-        (row.scale, row.scale_without) = (row.scale_at(0), row.scale_at(-1));
+        [row.scale_without, row.scale, row.scale_with] = [-1, 0, 1].map(|change| row.scale_at(change));
     }
     // The window that starts `value` before the middle leaves that value out.
     let mut masks = vec![1.0; 2 * width];
@@ -136,7 +140,10 @@ fn sweep_blocks(blocks: usize, run: &Run, counts: &mut Counts, rng: &mut Rng) {
                     let count = &mut cells[own.start + value];
                     *count += change;
                     rows[value].add(change);
-                    factors[value / LANES].0[value % LANES] = in_own(value, *count) * rows[value].scale;
+                    // A whole block is written, since a vector that is read just after a part of it was written must wait.
+                    let (factor, block) = (in_own(value, *count) * rows[value].scale, &mut factors[value / LANES].0);
+                    let mask = masks[width - value % LANES..].as_chunks::<LANES>().0[0];
+                    *block = std::array::from_fn(|i| block[i] * mask[i] + factor * (1.0 - mask[i]));
                     cells[first + value] += change;
                 }
             }
