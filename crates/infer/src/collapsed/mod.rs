@@ -61,8 +61,10 @@ impl CollapsedGibbs {
     }
 
     fn store(&self, state: &mut [f64]) {
-        for (label, &value) in self.scheme.labels.iter().zip(&self.counts.labels) {
-            state[label.id as usize] = f64::from(label.least + value);
+        let mut rest = &self.counts.labels[..];
+        for &(first, len) in &self.scheme.stretches {
+            let pairs = state[first.id as usize..].iter_mut().zip(rest.split_off(..len).unwrap_or_default());
+            pairs.for_each(|(slot, &value)| *slot = f64::from((first.least + value) as i32));
         }
         for (vector, place) in self.scheme.vectors.iter().zip(&self.scheme.places) {
             for (id, cell) in vector.counts.clone().zip(place.cells()) {

@@ -60,6 +60,8 @@ pub(super) struct Place {
 #[derive(Default)]
 pub struct Scheme {
     pub(super) labels: Vec<Label>,
+    /// The first label of each stretch that is side by side in the state, and its length.
+    pub(super) stretches: Vec<(Label, usize)>,
     pub(super) vectors: Vec<Vector>,
     pub(super) places: Vec<Place>,
     pub(super) choices: Vec<u32>,
@@ -133,7 +135,9 @@ impl Scheme {
             ..Place::default()
         };
         let places = vectors.iter().map(place).collect();
-        let mut scheme = Scheme { labels, vectors, places, choices, draws, ..Scheme::default() };
+        let stretches = labels.chunk_by(|a, b| (a.id + 1, a.least) == (b.id, b.least));
+        let stretches = stretches.map(|stretch| (stretch[0], stretch.len())).collect();
+        let mut scheme = Scheme { labels, stretches, vectors, places, choices, draws, ..Scheme::default() };
         scheme.lay_out();
         scheme.find_tokens();
         for (number, draw) in (0..).zip(&scheme.draws) {
