@@ -32,6 +32,7 @@ pub(crate) struct Saved {
     pub values: Vec<f64>,
     /// The fingerprint of the plan that `kernels` is for.
     pub plan: u32,
+    #[serde(with = "serde_bytes")]
     pub kernels: Vec<u8>,
 }
 
