@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use polya_data::{Array, Data};
-use polya_model::{Addition, Diagnostic, Model, Source, Span, Trace, limits};
+use polya_model::{Addition, Definition, Diagnostic, Model, Source, Span, Trace, limits};
 
 use crate::given::Given;
 use crate::lexer::{Kind, tokens};
@@ -65,8 +65,8 @@ fn compile_source(source: &Arc<Source>, mut data: Data, seed: u64) -> Result<Com
     additions.extend(written);
     check_text_columns(&mut model, mentioned, &mut notes)?;
     additions.extend(model.lay_out()?);
-    let objection = check_none_is_observed(&model, &invalid).err().map(|error| error.in_source(source));
-    let trace = model.trace()?;
+    let (trace, objection) = trace(&mut model)?;
+    let objection = objection.or(check_none_is_observed(&model, &invalid).err()).map(|error| error.in_source(source));
     additions.extend(trace.additions.iter().cloned());
     let unused = model.variables[mentioned..].iter().filter(|variable| !used.contains(&variable.name));
     let unused: Vec<String> = unused.map(|variable| format!("`{}`", variable.name)).collect();
@@ -75,6 +75,19 @@ fn compile_source(source: &Arc<Source>, mut data: Data, seed: u64) -> Result<Com
     }
     let notes = notes.into_iter().map(|note| note.in_source(source).into_note()).collect();
     Ok(Compiled { model, trace, notes, additions: additions.into_iter().collect(), given, objection })
+}
+
+/// A score that is named outside its field is an objection, if the model can be traced without it.
+fn trace(model: &mut Model) -> Result<(Trace, Option<Diagnostic>), Diagnostic> {
+    let error = match model.trace() {
+        Ok(trace) => return Ok((trace, None)),
+        Err(error) => error,
+    };
+    model.labels_are_data = model.relations.iter().any(|of| matches!(of.definition, Definition::Field { .. }));
+    match model.labels_are_data.then(|| model.trace()) {
+        Some(Ok(trace)) => Ok((trace, Some(error))),
+        _ => Err(error),
+    }
 }
 
 /// An element of a variable, by the variable's name.

@@ -42,6 +42,7 @@ pub fn resolve<'a>(
     data: Data,
 ) -> Resolved<Resolution> {
     let model = Model {
+        labels_are_data: false,
         source: Arc::clone(source),
         variables: Vec::new(),
         loops: Vec::new(),

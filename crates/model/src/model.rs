@@ -24,6 +24,8 @@ pub struct Model {
     pub relations: Vec<Relation>,
     /// One more than the greatest [`Expr::id`].
     pub expression_count: usize,
+    /// Whether an index outside a field reads its known labels as plain data. Only stored runs of such models need this.
+    pub labels_are_data: bool,
 }
 
 /// A named array. Its elements are numbered from zero in column-major order.

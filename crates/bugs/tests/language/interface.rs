@@ -135,7 +135,7 @@ fn a_score_named_outside_its_field_is_refused_when_every_label_is_known() {
       for (t in 1:2) { s[t] <- w[tag[t]]  w[t] ~ dnorm(0, 1) }
       tag[1:2] ~ dfield(2) { for (t in 1:2) { score s[t] } }
     }";
-    let error = crate::try_compile(model, "tag <- c(1, 2)").err().unwrap();
+    let error = compiled(model, "tag <- c(1, 2)").objection.unwrap();
     assert!(error.to_string().contains("inside its scores"), "{error}");
 }
 

@@ -159,7 +159,9 @@ impl<'m> Interpreter<'m> {
         let given = variable.given(element);
         match given {
             Some(value) if trusts_data || variable.relations.is_empty() => return Ok(Found::Value(value.into())),
-            Some(value) if trusts_plain_data && !variable.relations.iter().any(is_field) => {
+            Some(value)
+                if trusts_plain_data && (self.model.labels_are_data || !variable.relations.iter().any(is_field)) =>
+            {
                 return Ok(Found::Value(value.into()));
             }
             _ if shapes_only => return Ok(Found::Value(Term::NAN)),

@@ -191,3 +191,16 @@ fn risk_sets_share_their_exponentials_and_do_not_overflow() {
     let size = |n: u32| compiled(model, data(&inputs(n))).trace.network.graph.node_count();
     assert!(size(400) < 5 * size(100));
 }
+
+#[test]
+fn a_multinomial_logit_written_by_hand_gives_the_draws_of_softmax() {
+    let draws = |shares: &str| {
+        let model = format!(
+            "model {{ b[1] <- 0  for (k in 2:3) {{ b[k] ~ dnorm(0, 1) }}
+               for (i in 1:9) {{ x[i, 1:3] <- b * sin(i)  {shares}  y[i] ~ dcat(p[i, ]) }} }}"
+        );
+        fit(&model, "y <- c(1, 2, 3, 3, 2, 1, 1, 2, 2)", "b[2]", &[], 5).draws.concat().concat()
+    };
+    let by_hand = draws("for (k in 1:3) { e[i, k] <- exp(x[i, k])  p[i, k] <- e[i, k] / sum(e[i, ]) }");
+    assert!(by_hand.iter().zip(draws("p[i, 1:3] <- softmax(x[i, ])")).all(|(a, b)| (a - b).abs() < 1e-6));
+}

@@ -155,7 +155,7 @@ fn can_be_held(planner: &mut Planner, indicators: &[UnknownId], coefficients: &[
     !indicators.iter().all(is_free)
 }
 
-/// Whether there are many, each with a few data of its own. A sum over each is then cheap, and mixes well.
+/// Whether there are many, each with data of its own, and those are few or the slab is learnt. A sum over each is then cheap, and mixes well.
 fn are_local(planner: &Planner, reserved: &Reserved) -> bool {
     let indicators = reserved.indicators.iter().zip(0..).map(|(indicator, place)| (indicator.id, place));
     let coefficients = reserved.coefficients.iter().map(|(id, places)| (*id, places[0] as u32));
@@ -165,7 +165,9 @@ fn are_local(planner: &Planner, reserved: &Reserved) -> bool {
     data.retain(|factor| !marks.has(network.site(factor.site()).value));
     let (scopes, count) = (Scopes::new(&network.graph, 1, |id| places.get(&id).copied()), reserved.indicators.len());
     let reads_one = |factor: &Factor| factor.terms(network).iter().all(|&term| scopes.of(term).is_some());
-    count >= LOCAL.0 && data.len() <= LOCAL.1 * count && data.iter().all(reads_one)
+    let inputs = Vec::from_iter(reserved.coefficients.iter().flat_map(|of| network.site_of(of.0).parameters));
+    let is_learnt = network.graph.unknowns_of(&inputs).iter().any(|id| !places.contains_key(id));
+    count >= LOCAL.0 && (is_learnt || data.len() <= LOCAL.1 * count) && data.iter().all(reads_one)
 }
 
 /// The other continuous unknowns of the factors that read the coefficients, from the shortest relations.
