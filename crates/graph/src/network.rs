@@ -123,6 +123,12 @@ struct Packed {
     observed: bool,
 }
 
+impl Unknown {
+    pub fn is_probability(self) -> bool {
+        self.lower >= 0.0 && self.upper <= 1.0
+    }
+}
+
 /// The sites of a model, parents before children.
 #[derive(Clone, Default)]
 pub struct Network {

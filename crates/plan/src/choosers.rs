@@ -3,12 +3,14 @@
 //! The parameters of a model that is not chosen follow their prior. If that is much wider than their posterior, no chain
 //! may ever come upon the model, and the chains then agree on a wrong answer.
 
-use polya_graph::{Marks, SiteId, UnknownId};
+use std::collections::BTreeSet;
+
+use polya_graph::{Network, SiteId, UnknownId};
 use rustc_hash::FxHashMap;
 
 use crate::Plan;
 use crate::gates::{Across, Gate, gated};
-use crate::planner::{Factor, Role};
+use crate::planner::{Factor, Planner, Role};
 use crate::rules::SPIKE_SLAB;
 
 /// A longer relation labels things, and some labels are rightly certain.
@@ -20,41 +22,60 @@ const MOST_PER_GATED: i64 = 10;
 impl Plan {
     /// Those whose models have no pseudo-priors, in order.
     pub fn choosers(&mut self) -> Vec<UnknownId> {
-        let planner = &mut self.planner;
-        let is_fitted = |id: UnknownId| planner.roles[id as usize] != Role::Forward;
-        let jumps = Vec::from_iter(planner.steps.iter().filter(|step| step.rule == SPIKE_SLAB));
-        let is_candidate = |&id: &UnknownId| {
-            let unknown = planner.network.unknowns()[id as usize];
-            unknown.discrete && unknown.upper - unknown.lower < MOST_VALUES && is_fitted(id)
-        };
-        let mut blocks = planner.blocks_of((0..planner.roles.len() as UnknownId).filter(is_candidate));
-        blocks.retain(|block| {
-            let relation = planner.network.site(block.sites[0]).origin.relation;
-            block.unknowns.len() <= LONGEST_RELATION && !jumps.iter().any(|step| step.relations.contains(&relation))
-        });
-        let mut candidates: Vec<UnknownId> = blocks.into_iter().flat_map(|block| block.unknowns).collect();
+        let candidates = candidates(&self.planner);
         if candidates.is_empty() {
             return candidates;
         }
-        candidates.sort_unstable();
-        let sites =
-            (0..planner.network.site_count() as SiteId).filter(|&id| planner.network.unknowns_of(id).all(is_fitted));
-        let factors: Vec<Factor> = sites.map(Factor::Site).collect();
-        let network = &mut planner.network;
-        let mut gated = gated(network, &factors, &candidates, Across::Anything);
-        let chosen = Marks::new(&network.graph, candidates.iter().copied());
-        gated.retain(|&(id, _): &(UnknownId, Gate)| {
-            !network.unknowns()[id as usize].discrete && !chosen.any(network.site_of(id).inputs())
-        });
-        let relation = |id: UnknownId| network.site_of(id).origin.relation;
-        let mut balance = FxHashMap::<u32, i64>::default();
-        gated.iter().for_each(|entry| *balance.entry(relation(entry.0)).or_default() += MOST_PER_GATED);
-        (0..network.unknowns().len() as UnknownId)
-            .for_each(|id| _ = balance.entry(relation(id)).and_modify(|left| *left -= 1));
-        gated.retain(|entry| balance[&relation(entry.0)] >= 0);
-        let mut choosers = Vec::from_iter(gated.iter().flat_map(|entry| &entry.1).map(|of| candidates[of.0 as usize]));
-        choosers.sort_unstable();
-        choosers.dedup();
-        choosers
+        let hidden = without_series(hidden(&mut self.planner, &candidates), &self.planner.network);
+        let settings = BTreeSet::from_iter(hidden.iter().flat_map(|entry| &entry.1));
+        // A change point hides an unknown only at its ends.
+        let mostly_hides = |&(place, id): &(u32, UnknownId)| {
+            let unknown = self.planner.network.unknowns()[id as usize];
+            2.0 * settings.iter().filter(|setting| setting.0 == place).count() as f64 > unknown.upper - unknown.lower
+        };
+        (0..).zip(candidates).filter(mostly_hides).map(|entry| entry.1).collect()
     }
+}
+
+fn candidates(planner: &Planner) -> Vec<UnknownId> {
+    let is_candidate = |&id: &UnknownId| {
+        let unknown = planner.network.unknowns()[id as usize];
+        unknown.discrete && unknown.upper - unknown.lower < MOST_VALUES && planner.roles[id as usize] != Role::Forward
+    };
+    let mut blocks = planner.blocks_of((0..planner.roles.len() as UnknownId).filter(is_candidate));
+    blocks.retain(|block| block.unknowns.len() <= LONGEST_RELATION);
+    let mut candidates: Vec<UnknownId> = blocks.into_iter().flat_map(|block| block.unknowns).collect();
+    candidates.sort_unstable();
+    candidates
+}
+
+/// The unknowns that the candidates can hide from the data, and that no move then brings back.
+fn hidden(planner: &mut Planner, candidates: &[UnknownId]) -> Vec<(UnknownId, Gate)> {
+    let is_fitted =
+        |&site: &SiteId| planner.network.unknowns_of(site).all(|id| planner.roles[id as usize] != Role::Forward);
+    let factors = Vec::from_iter((0..planner.network.site_count() as SiteId).filter(is_fitted).map(Factor::Site));
+    let mut hidden = gated(&mut planner.network, &factors, candidates, Across::Anything);
+    let (network, chosen) = (&planner.network, planner.marks(candidates));
+    let is_flipped = |place: u32| {
+        let relation = network.site_of(candidates[place as usize]).origin.relation;
+        planner.steps.iter().any(|step| step.rule == SPIKE_SLAB && step.relations.contains(&relation))
+    };
+    hidden.retain(|(id, gate)| {
+        let (unknown, has_pseudo_prior) = (network.unknowns()[*id as usize], chosen.any(network.site_of(*id).inputs()));
+        // A flip takes along the coefficients of its jumps, or else a whole normal block.
+        let is_taken_along = gate.iter().all(|setting| is_flipped(setting.0))
+            && (planner.switched.is_empty() || planner.switched.contains_key(id));
+        !(unknown.discrete || unknown.is_probability() || has_pseudo_prior || is_taken_along)
+    });
+    hidden
+}
+
+fn without_series(mut hidden: Vec<(UnknownId, Gate)>, network: &Network) -> Vec<(UnknownId, Gate)> {
+    let (relation, mut balance) = (|id| network.site_of(id).origin.relation, FxHashMap::<u32, i64>::default());
+    hidden.iter().for_each(|entry| *balance.entry(relation(entry.0)).or_default() += MOST_PER_GATED);
+    for id in 0..network.unknowns().len() as UnknownId {
+        balance.entry(relation(id)).and_modify(|left| *left -= 1);
+    }
+    hidden.retain(|entry| balance[&relation(entry.0)] >= 0);
+    hidden
 }

@@ -81,12 +81,18 @@ impl Gates {
 }
 
 /// The term that switches a product or a choice, and the branches.
-fn branches(graph: &Graph, term: Term, scopes: &Scopes) -> Option<(Term, Branches)> {
+fn branches(graph: &Graph, term: Term, scopes: &Scopes, across: Across) -> Option<(Term, Branches)> {
     let may_switch = |term: Term| !term.is_constant() && graph.is_discrete(term) && scopes.of(term) != Some(&[]);
     match (graph.op(term)?, graph.operands(term)) {
         (Op::Binary(Binary::Mul), &[a, b]) if graph.is_discrete(a) != graph.is_discrete(b) => {
             let (switch, other) = if graph.is_discrete(a) { (a, b) } else { (b, a) };
             Some((switch, smallvec![(other, Taken::Unless(0.0))]))
+        }
+        (Op::Binary(Binary::Mul), &[a, b]) if across == Across::Anything => {
+            let products = [a, b].into_iter().filter(|&factor| graph.op(factor) == Some(Op::Binary(Binary::Mul)));
+            let switch =
+                products.flat_map(|product| graph.operands(product)).copied().find(|&inner| may_switch(inner))?;
+            Some((switch, smallvec![(a, Taken::Unless(0.0)), (b, Taken::Unless(0.0))]))
         }
         (Op::IfElse, &[test, then, otherwise]) => {
             Some((test, smallvec![(then, Taken::Unless(0.0)), (otherwise, Taken::At(0.0))]))
@@ -128,7 +134,7 @@ pub fn gated(
         let Some(gate) = gates.take(term) else { continue };
         if let Some(id) = graph.as_unknown(term) {
             found.extend((!gate.is_empty()).then_some((id, gate)));
-        } else if let Some((switch, branches)) = branches(graph, term, &switches.scopes) {
+        } else if let Some((switch, branches)) = branches(graph, term, &switches.scopes, across) {
             gates.narrow(switch, &[]);
             for (branch, taken) in branches {
                 let cuts = |entry: &&(Setting, f64)| match taken {

@@ -10,7 +10,7 @@ use super::{Jumps, Point, Switchboard};
 const SWEEPS: u32 = 127;
 /// A measurement costs a gradient for each variable, so at most this many go into an average.
 const MOST_MEASUREMENTS: u32 = 8;
-/// Indicators whose coefficients are this alike also try to trade places.
+/// Indicators whose coefficients are this alike are also flipped together.
 const RIVAL_LIKENESS: f64 = 0.7;
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -160,12 +160,13 @@ impl Jumps {
         }
     }
 
-    /// Another indicator to trade places with, now and then. Any will do where the number that are on is fixed.
-    fn rival(&self, indicator: usize, rng: &mut Rng) -> Option<usize> {
+    /// Now and then, another indicator to flip as well. Predictors that are alike may stand in for each other, or help only
+    /// together. Any will do for a trade, which is the only move where the number that are on is fixed.
+    fn partner(&self, indicator: usize, is_on: &[bool], rng: &mut Rng) -> Option<usize> {
         let (alike, [kind, place]) = (&self.tuning.rivals[indicator], [(); 2].map(|()| draw::uniform(rng)));
         match kind {
             ..0.5 => alike.get((place * alike.len() as f64) as usize).copied(),
-            ..0.75 => Some((place * self.board.indicators.len() as f64) as usize),
+            ..0.75 => Some((place * is_on.len() as f64) as usize).filter(|&other| is_on[other] != is_on[indicator]),
             _ => None,
         }
     }
@@ -209,9 +210,8 @@ impl Kernel for Jumps {
             if draw::uniform(rng) > SHARE_SKIPPED {
                 self.jump(&[indicator], &mut here, state, rng);
             }
-            if let Some(rival) = self.rival(indicator, rng).filter(|&rival| here.is_on[rival] != here.is_on[indicator])
-            {
-                self.jump(&[indicator, rival], &mut here, state, rng);
+            if let Some(partner) = self.partner(indicator, &here.is_on, rng) {
+                self.jump(&[indicator, partner], &mut here, state, rng);
             }
         }
         self.write(&here, state, rng);

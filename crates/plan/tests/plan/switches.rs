@@ -1,6 +1,6 @@
 //! Indicators that switch the coefficients of a likelihood that is not normal.
 
-use crate::harness::{assert_same_without, dump, fit, rules_for};
+use crate::harness::{assert_same_without, chain_means, compiled, data, dump, fit, plan_of, rules_for};
 
 /// Two arms of 200, with 80 and 118 events, as one row each.
 const ARMS: &str = "x <- c(0, 1); y <- c(80, 118)";
@@ -106,9 +106,9 @@ fn groups_interactions_and_an_unknown_slab_agree_with_the_sum_over_indicators() 
 fn presence_is_still_summed_out_under_a_switched_predictor() {
     let model = "model { a ~ dnorm(0, 0.5)  b ~ dnorm(0, 0.5)  g ~ dbern(0.5)  rate ~ dunif(0, 10)
         for (i in 1:40) { z[i] ~ dbern(ilogit(a + g * b * sin(i)))  y[i] ~ dpois(z[i] * rate) } }";
-    let data = dump("y", (1..=40).map(|i| if f64::from(i).sin() + f64::from(i % 4) > 1.2 { 2.0 } else { 0.0 }));
-    assert_eq!(rules_for(model, &data, "z"), ["eliminate"]);
-    assert_same_without("spike-slab", model, &data, "a,b,g,rate", 4000);
+    let seen = dump("y", (1..=40).map(|i| if f64::from(i).sin() + f64::from(i % 4) > 1.2 { 2.0 } else { 0.0 }));
+    assert_eq!(rules_for(model, &seen, "z"), ["eliminate"]);
+    assert_same_without("spike-slab", model, &seen, "a,b,g,rate", 4000);
 }
 
 #[test]
@@ -135,5 +135,32 @@ fn one_of_many_can_be_held_on() {
                for (i in 1:20) {{ effect[i] <- g[i] * b[i] + inprod(g, b) / 9  {likelihood} }}  half <- sum(g[1:10]) }}"
         );
         fit(&model, &(dump("y", [3.0; 20].into_iter()) + "one <- 1"), "half", &[], 2000).assert_mean("half", 0.5);
+    }
+}
+
+#[test]
+fn predictors_that_help_only_together_come_on_together() {
+    let model = "model { a ~ dnorm(0, 1e-6)  for (j in 1:2) { g[j] ~ dbern(1e-6)  b[j] ~ dnorm(0, 1e-6) }
+        for (i in 1:40) { y[i] ~ dpois(exp(a + g[1] * b[1] * cos(i) + g[2] * b[2] * (cos(i) + sin(i) / 500))) } }";
+    assert_eq!(
+        chain_means(model, &counts(30.0), "g", &["scout"], 1).concat().iter().map(|g| g.round()).sum::<f64>(),
+        8.0
+    );
+}
+
+#[test]
+fn a_choice_between_two_models_is_left_to_be_watched() {
+    let model = "model { for (j in 1:2) { b[j] ~ dnorm(0, 1e-4) }  g ~ dbern(0.5)
+        for (i in 1:40) { y[i] ~ dpois(g * b[1] + (1 - g) * exp(b[2] * i / 40)) } }";
+    assert_eq!(plan_of(&compiled(model, data(&counts(3.0))), &[]).choosers().len(), 1);
+    let change = "model { for (j in 1:2) { b[j] ~ dexp(0.01) }  k ~ dcat(rep(1, 20))
+        for (i in 1:20) { y[i] ~ dpois(b[1 + (i > k)]) } }";
+    assert!(plan_of(&compiled(change, data(&dump("y", [3.0; 20].into_iter()))), &[]).choosers().is_empty());
+    for (decay, watched) in [("0.1", 0), ("k", 1)] {
+        let model = format!(
+            "model {{ b ~ dnorm(0, 1)  k ~ dexp(1)  g ~ dbern(0.5)
+               for (i in 1:40) {{ y[i] ~ dpois(exp(g * b * exp(-{decay} * i))) }} }}"
+        );
+        assert_eq!(plan_of(&compiled(&model, data(&counts(3.0))), &[]).choosers().len(), watched);
     }
 }

@@ -11,6 +11,8 @@ use polya_plan::{Plan, Recorder, RoundingWatch};
 const SELDOM_ROUNDED: f64 = 0.01;
 /// The share of draws, of at least so many, past which a choice between models is suspect.
 const NEARLY_ALWAYS: (f64, usize) = (0.99, 200);
+/// Drawing a choice can cost as much as a sweep, so after that many draws it is seen in only one of this many.
+const LATER_GAP: usize = 10;
 
 /// It counts the draws that this process has made of one chain.
 #[derive(Clone)]
@@ -36,7 +38,8 @@ impl Watch {
     pub fn see(&mut self, values: &[f64], rng: &Rng) {
         self.draws += 1;
         self.rounded += usize::from(self.rounding.is_rounded(values));
-        if let Some(recorder) = &mut self.choices {
+        let is_due = self.draws <= NEARLY_ALWAYS.1 || self.draws.is_multiple_of(LATER_GAP);
+        if let Some(recorder) = self.choices.as_mut().filter(|_| is_due) {
             for ((_, counts), &value) in self.chosen.iter_mut().zip(recorder.record(values, &mut rng.clone())) {
                 *counts.entry(value as i64).or_default() += 1;
             }
@@ -57,7 +60,8 @@ pub(crate) fn warnings(watches: &[&Watch], name: impl Fn(UnknownId) -> String) -
     }
     let first = watches.first().filter(|_| draws >= NEARLY_ALWAYS.1 as f64);
     for (place, (id, counts)) in first.iter().flat_map(|watch| watch.chosen.iter().enumerate()) {
-        let share = |value: &i64| total(&|watch| watch.chosen[place].1.get(value).copied().unwrap_or(0)) / draws;
+        let seen = total(&|watch| watch.chosen[place].1.values().sum());
+        let share = |value: &i64| total(&|watch| watch.chosen[place].1.get(value).copied().unwrap_or(0)) / seen;
         if let Some(value) = counts.keys().find(|value| share(value) > NEARLY_ALWAYS.0) {
             let message = format!(
                 "`{}` chooses between models, and is {value} in over 99% of draws. The data may say so, but under wide \

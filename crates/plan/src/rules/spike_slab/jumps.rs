@@ -7,7 +7,7 @@ use polya_tile::{Evaluator, Program};
 use rustc_hash::FxHashMap;
 
 use super::{RULE, is_tied, two_valued};
-use crate::gates::{Across, Gate, Setting, gated};
+use crate::gates::{self, Across, Gate, Setting};
 use crate::planner::{Block, Factor, Planner, Role};
 use crate::rules::noncentre::Slab;
 
@@ -16,7 +16,7 @@ const MOST_SWITCHED: usize = 300;
 const LARGEST_GROUP: usize = 30;
 /// The most unknowns that make room for a coefficient, besides the switched ones.
 const MOST_ALWAYS_ON: usize = 300;
-/// The fewest indicators, and the most data for each, that count as local.
+/// Local indicators are at least the first many times as many as one datum reads. A few data are the second many each.
 const LOCAL: (usize, usize) = (10, 4);
 /// NUTS copes with a sum over two priors whose precisions differ by a smaller factor.
 const LEAST_SPIKE: f64 = 100.0;
@@ -41,13 +41,20 @@ pub fn reserve(planner: &mut Planner) -> Reserved {
         return Reserved::default();
     }
     candidates.sort_unstable();
-    let mut gated = gated(&mut planner.network, &planner.factors, &candidates, Across::Sums);
+    let mut gated = gates::gated(&mut planner.network, &planner.factors, &candidates, Across::Sums);
     let mut spikes = spikes(planner, &candidates);
     spikes.retain(|spike| gated.binary_search_by_key(&spike.0, |entry| entry.0).is_err());
     gated.extend(spikes.iter().map(|&(id, setting)| (id, Gate::from_slice(&[setting]))));
     gated.sort_unstable_by_key(|entry| entry.0);
+    if gated.is_empty() {
+        return Reserved::default();
+    }
     let mut cuts = vec![[false; 2]; candidates.len()];
-    gated.iter().flat_map(|entry| &entry.1).for_each(|&(place, above)| cuts[place as usize][above as usize] = true);
+    let mut hidden = gates::gated(&mut planner.network, &planner.factors, &candidates, Across::Anything);
+    hidden.retain(|entry| planner.network.unknowns().get(entry.0 as usize).is_some_and(|unknown| !unknown.discrete));
+    for &(place, above) in gated.iter().chain(&hidden).flat_map(|entry| &entry.1) {
+        cuts[place as usize][above as usize] = true;
+    }
     // An indicator that chooses between two sets of unknowns has no setting that is on.
     gated.iter_mut().for_each(|entry| entry.1.retain(|setting| cuts[setting.0 as usize] != [true; 2]));
     gated.retain(|(id, gate)| !gate.is_empty() && is_coefficient(planner, *id));
@@ -103,8 +110,10 @@ fn spikes(planner: &mut Planner, candidates: &[UnknownId]) -> Vec<(UnknownId, Se
 /// A probability is no coefficient: its prior is never so vague that a sum over its indicator has separate modes.
 fn is_coefficient(planner: &mut Planner, id: UnknownId) -> bool {
     let Some(&unknown) = planner.network.unknowns().get(id as usize) else { return false };
-    let (site, is_probability) = (planner.network.site(unknown.site), unknown.lower >= 0.0 && unknown.upper <= 1.0);
-    planner.roles[id as usize] == Role::Open && !is_probability && Slab::of(&mut planner.network.graph, &site).is_some()
+    let site = planner.network.site(unknown.site);
+    planner.roles[id as usize] == Role::Open
+        && !unknown.is_probability()
+        && Slab::of(&mut planner.network.graph, &site).is_some()
 }
 
 fn number(planner: &Planner, candidates: &[UnknownId], gated: Vec<(UnknownId, Gate)>) -> Reserved {
@@ -163,11 +172,12 @@ fn are_local(planner: &Planner, reserved: &Reserved) -> bool {
     let (network, marks) = (&planner.network, planner.marks(&Vec::from_iter(places.keys().copied())));
     let mut data = planner.factors_of(&marks);
     data.retain(|factor| !marks.has(network.site(factor.site()).value));
-    let (scopes, count) = (Scopes::new(&network.graph, 1, |id| places.get(&id).copied()), reserved.indicators.len());
-    let reads_one = |factor: &Factor| factor.terms(network).iter().all(|&term| scopes.of(term).is_some());
+    let count = reserved.indicators.len();
+    let scopes = Scopes::new(&network.graph, (count / LOCAL.0).max(1), |id| places.get(&id).copied());
+    let reads_few = |factor: &Factor| factor.terms(network).iter().all(|&term| scopes.of(term).is_some());
     let inputs = Vec::from_iter(reserved.coefficients.iter().flat_map(|of| network.site_of(of.0).parameters));
     let is_learnt = network.graph.unknowns_of(&inputs).iter().any(|id| !places.contains_key(id));
-    count >= LOCAL.0 && (is_learnt || data.len() <= LOCAL.1 * count) && data.iter().all(reads_one)
+    count >= LOCAL.0 && (is_learnt || data.len() <= LOCAL.1 * count) && data.iter().all(reads_few)
 }
 
 /// The other continuous unknowns of the factors that read the coefficients, from the shortest relations.
