@@ -11,6 +11,8 @@ use super::guess::Style;
 const ABSURD: f64 = -20.0;
 /// The spreads that are then tried in turn.
 const CALMER: [f64; 5] = [1e-2, 1e-4, 1e-6, 1e-8, 1e-10];
+/// Blind guesses stop after this many node updates.
+const MOST_NODES_GUESSED: usize = 10_000_000;
 
 pub(super) struct Candidates<'a> {
     pub point: Point<'a>,
@@ -30,6 +32,15 @@ impl Candidates<'_> {
             self.point.guess(site, style, &self.given, rng);
         }
         self.kernels.iter_mut().for_each(|kernel| kernel.initialise(&mut self.point.state, rng));
+    }
+
+    /// The last resort. A chain that is summed out is one factor, so a local search cannot tell that it is getting nearer.
+    pub fn guess_until_possible(&mut self, rng: &mut Rng) -> Option<()> {
+        let guesses = MOST_NODES_GUESSED / (100 + self.point.nodes.len() + self.point.state.len());
+        (0..guesses).find_map(|_| {
+            self.guess(Style { neutral: false, spread: 1.0 }, rng);
+            (self.point.score().0 == 0).then_some(())
+        })
     }
 
     pub fn quick_score(&mut self) -> Option<f64> {

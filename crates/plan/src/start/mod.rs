@@ -161,7 +161,10 @@ pub fn search(
     if best.0.0 == 0 {
         return Ok(candidates.calmed(best.0.1, rng.clone()));
     }
-    point.repair(true, rng).map_err(|factor| impossible(point, factor))?;
+    if let Err(factor) = point.repair(true, rng) {
+        let fault = impossible(point, factor);
+        candidates.guess_until_possible(rng).ok_or(fault)?;
+    }
     Ok(candidates.point.state)
 }
 

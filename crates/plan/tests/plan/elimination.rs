@@ -152,3 +152,11 @@ fn a_huge_count_that_is_seldom_seen_keeps_its_digits() {
         fit.assert_mean("rate", 10.0 / 4.0);
     }
 }
+
+#[test]
+fn counts_under_a_summed_chain_find_a_start() {
+    let model = "model { z[1] ~ dcat(c(1, 1))  for (k in 1:2) { move[k, 1:2] ~ ddirch(c(2, 2)) }
+        for (i in 2:16) { z[i] ~ dcat(move[z[i - 1], ]) }  rate ~ dgamma(3, 4)  p ~ dbeta(2, 2)
+        for (i in 1:16) { all[i] ~ dpois(rate)  some[i] ~ dbin((z[i] == 2) * p, all[i])  y[i] ~ dbern(p * step(some[i] - 1)) } }";
+    fit(model, "y <- c(0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 0, 1, 1, 0)", "z[9]", &[], 200).assert_mean("z[9]", 2.0);
+}
