@@ -12,6 +12,12 @@ pub fn uniform(rng: &mut Rng) -> f64 {
     f64::from_bits(rng.next_u64() >> 12 | 1f64.to_bits()) - (1.0 - 0.5 * f64::EPSILON)
 }
 
+/// Uniform on `0..count`, or 0 if that is empty.
+#[inline]
+pub fn index(count: usize, rng: &mut Rng) -> usize {
+    (uniform(rng) * count as f64) as usize
+}
+
 /// Standard normal.
 #[inline]
 pub fn normal(rng: &mut Rng) -> f64 {

@@ -113,6 +113,12 @@ pub struct Unknown {
     pub discrete: bool,
 }
 
+impl Unknown {
+    pub fn is_probability(self) -> bool {
+        self.lower >= 0.0 && self.upper <= 1.0
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Packed {
     origin: Origin,
@@ -121,12 +127,6 @@ struct Packed {
     law: Law,
     censors: Option<bool>,
     observed: bool,
-}
-
-impl Unknown {
-    pub fn is_probability(self) -> bool {
-        self.lower >= 0.0 && self.upper <= 1.0
-    }
 }
 
 /// The sites of a model, parents before children.

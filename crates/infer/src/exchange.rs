@@ -25,8 +25,8 @@ impl Kernel for Exchange {
         for _ in 1..self.groups.iter().map(|group| group.members.len()).max().unwrap_or(0) {
             for group in &self.groups {
                 let count = group.members.len();
-                let gains = (draw::uniform(rng) * count as f64) as usize;
-                let loses = (gains + 1 + (draw::uniform(rng) * (count - 1) as f64) as usize) % count;
+                let gains = draw::index(count, rng);
+                let loses = (gains + 1 + draw::index(count - 1, rng)) % count;
                 for (position, &direction) in group.directions.iter().enumerate() {
                     state[direction as usize] = f64::from(position == gains) - f64::from(position == loses);
                 }

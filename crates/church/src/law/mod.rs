@@ -84,7 +84,7 @@ impl Point {
 }
 
 pub(crate) fn uniform_index(count: usize, rng: &mut Rng) -> usize {
-    ((draw::uniform(rng) * count as f64) as usize).min(count - 1)
+    draw::index(count, rng).min(count - 1)
 }
 
 impl Law {

@@ -61,10 +61,8 @@ fn others(form: &Form, inputs: &[f64]) -> Vec<f64> {
 }
 
 fn mean(pattern: &Pattern, factor: &[f64]) -> Vec<f64> {
-    let (mut mean, solved) = (vec![0.0; pattern.size()], &factor[pattern.cell_count()..]);
-    for j in (0..mean.len()).rev() {
-        mean[j] = pattern.entries(factor, j).fold(factor[j] * solved[j], |sum, (i, l)| sum - l * mean[i]);
-    }
+    let mut mean = Vec::from_iter(factor.iter().zip(&factor[pattern.cell_count()..]).map(|(variance, x)| variance * x));
+    pattern.solve_back(factor, &mut mean);
     mean
 }
 

@@ -105,9 +105,7 @@ impl NormalBlock {
         for ((value, variance), solved) in values.iter_mut().zip(matrix).zip(solved) {
             *value = variance * solved + variance.sqrt() * *value;
         }
-        for j in (0..values.len()).rev() {
-            values[j] = pattern.entries(matrix, j).fold(values[j], |sum, (i, l)| sum - l * values[i]);
-        }
+        pattern.solve_back(matrix, values);
     }
 
     /// The mean is that of the prepared distribution, with no regard to ranges.

@@ -126,6 +126,14 @@ impl Pattern {
         self.rows[column].iter().zip(values).map(|(&row, &value)| (row as usize, value))
     }
 
+    /// Replaces `vector` by `L' \ vector`.
+    #[inline]
+    pub fn solve_back(&self, factor: &[f64], vector: &mut [f64]) {
+        for j in (0..vector.len()).rev() {
+            vector[j] = self.entries(factor, j).fold(vector[j], |sum, (i, l)| sum - l * vector[i]);
+        }
+    }
+
     /// Replaces `matrix` by `1 / D` and `L`, and `vector` by `L \ vector`. `diagonal` is working space.
     /// Returns the greatest ratio of a diagonal entry to its pivot, which tells the digits lost; or `None`, leaving
     /// rubbish, if the matrix is not clearly positive definite.

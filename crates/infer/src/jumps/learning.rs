@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::quadratic::Quadratic;
 use super::{Jumps, Point, Switchboard};
 
-/// Averages start again at each power of two, so that they forget the approach.
+/// The sweeps of learning. Averages start again at each power of two, so that they forget the approach.
 const SWEEPS: u32 = 127;
 /// A measurement costs a gradient for each variable, so at most this many go into an average.
 const MOST_MEASUREMENTS: u32 = 8;

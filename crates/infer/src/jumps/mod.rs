@@ -1,8 +1,9 @@
 //! Reversible jumps (Green, 1995) that switch the coefficients of any smooth likelihood on and off.
 //!
 //! A coefficient that is off has no data, so it is integrated out for the jumps and then drawn from its prior. One that
-//! comes on is proposed around its best value along a line, on which the others make room. That shear keeps volumes. A coefficient
-//! with a spike, which is a narrow prior in place of none, leaves under one prior and comes back under the other.
+//! comes on is proposed around its best value along a line, on which the others make room. That shear keeps volumes.
+//! A coefficient with a spike, which is a narrow prior in place of none, leaves under one prior and comes back under
+//! the other.
 
 mod learning;
 mod proposal;
@@ -65,7 +66,6 @@ pub struct Jumps {
 }
 
 /// A coefficient with no value is at zero.
-#[derive(Clone)]
 struct Point {
     is_on: Vec<bool>,
     position: Vec<f64>,
@@ -163,12 +163,11 @@ impl Jumps {
     /// Now and then, another indicator to flip as well. Predictors that are alike may stand in for each other, or help only
     /// together. Any will do for a trade, which is the only move where the number that are on is fixed.
     fn partner(&self, indicator: usize, is_on: &[bool], rng: &mut Rng) -> Option<usize> {
-        let (alike, [kind, place]) = (&self.tuning.rivals[indicator], [(); 2].map(|()| draw::uniform(rng)));
-        match kind {
-            ..0.5 => alike.get((place * alike.len() as f64) as usize).copied(),
-            ..0.75 => Some((place * is_on.len() as f64) as usize).filter(|&other| is_on[other] != is_on[indicator]),
-            _ => None,
+        let (alike, kind) = (&self.tuning.rivals[indicator], draw::uniform(rng));
+        if kind < 0.5 {
+            return alike.get(draw::index(alike.len(), rng)).copied();
         }
+        Some(draw::index(is_on.len(), rng)).filter(|&other| kind < 0.75 && is_on[other] != is_on[indicator])
     }
 
     /// Also loads the programs for proposals, which see every indicator on, or off, for the whole sweep.

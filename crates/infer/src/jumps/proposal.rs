@@ -17,7 +17,6 @@ const MOST_PROBES: usize = 40;
 const SHARPEST: f64 = 1e6;
 
 /// It is taken with every indicator on.
-#[derive(Clone)]
 pub struct Slopes {
     /// With the priors of the coefficients taken as normal.
     pub gradient: Vec<f64>,

@@ -11,7 +11,7 @@ const LEAST_PIVOT: f64 = 1e-10;
 const MOST_KEPT: usize = 20;
 
 /// Its variables are the unknowns that are always on, then the switched coefficients, which are numbered from 0.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Quadratic {
     /// Minus the Hessian of all but the coefficients' priors.
     curvatures: Vec<f64>,

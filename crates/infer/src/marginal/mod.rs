@@ -175,7 +175,7 @@ impl Marginal {
         for turn in (0..count).map(|turn| if is_backward { count - 1 - turn } else { turn }) {
             let kind = match turn < flips {
                 true if flips == self.flips.len() => Move::Flip(turn),
-                true => Move::Flip((draw::uniform(rng) * self.flips.len() as f64) as usize),
+                true => Move::Flip(draw::index(self.flips.len(), rng)),
                 false => Move::Shift,
             };
             let ratio = self.propose(kind, rng);

@@ -25,7 +25,7 @@ struct Users {
 }
 
 fn choose<T: Copy>(items: &[T], rng: &mut Rng) -> Option<T> {
-    items.get((draw::uniform(rng) * items.len() as f64) as usize).copied()
+    items.get(draw::index(items.len(), rng)).copied()
 }
 
 /// Everything that `next` leads to from `first`, in the order of the graph.
@@ -52,7 +52,7 @@ impl Point<'_> {
         let mut queue: Vec<usize> = (0..factors.len()).filter(|&factor| is_zero[factor]).collect();
         let (mut zeros, mut fewest, mut work, mut attempts) = (queue.len(), queue.len(), 0, vec![0u32; factors.len()]);
         while zeros > 0 {
-            let place = (draw::uniform(rng) * queue.len() as f64) as usize;
+            let place = draw::index(queue.len(), rng);
             let broken = queue[place];
             if !is_zero[broken] {
                 queue.swap_remove(place);

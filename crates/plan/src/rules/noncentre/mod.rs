@@ -43,6 +43,14 @@ pub fn centre_and_spread(site: &Site) -> Option<(Term, Term)> {
     .then(|| (site.parameters[0], site.parameters[1]))
 }
 
+/// New unknowns for an effect's information and pull.
+pub fn new_tuning(graph: &mut Graph) -> [UnknownId; 2] {
+    let first = graph.unknown_count() as UnknownId;
+    graph.new_unknown(Facts::between(0.0, f64::INFINITY));
+    graph.new_unknown(Facts::ANY);
+    [first, first + 1]
+}
+
 impl Effects {
     /// For effects whose spread depends on `moving` unknowns, but not for those in `excepted`, which is in order.
     pub fn among(planner: &Planner, moving: &[UnknownId], excepted: &[UnknownId]) -> Effects {
@@ -89,9 +97,9 @@ impl Effects {
 
     /// New terms for an effect's information and pull.
     fn learnt(&mut self, graph: &mut Graph, effect: UnknownId) -> (Term, Term) {
-        let first = graph.unknown_count() as UnknownId;
-        self.found.push([effect, first, first + 1]);
-        (graph.new_unknown(Facts::between(0.0, f64::INFINITY)), graph.new_unknown(Facts::ANY))
+        let [information, pull] = new_tuning(graph);
+        self.found.push([effect, information, pull]);
+        (graph.unknown(information), graph.unknown(pull))
     }
 
     /// What learns the information and pull of each relation's effects.

@@ -1,7 +1,7 @@
 //! Indicators whose coefficients are in no normal block, as in a logistic regression or an occupancy model.
 
 use polya_dist::{ArrayFamily, Family};
-use polya_graph::{Facts, Law, Scopes, Substitution, Term, UnknownId};
+use polya_graph::{Law, Scopes, Substitution, Term, UnknownId};
 use polya_infer::{Coefficient, Forward, Indicator, Jumps, Programs, Switchboard};
 use polya_tile::{Evaluator, Program};
 use rustc_hash::FxHashMap;
@@ -9,15 +9,17 @@ use rustc_hash::FxHashMap;
 use super::{RULE, is_tied, two_valued};
 use crate::gates::{self, Across, Gate, Setting};
 use crate::planner::{Block, Factor, Planner, Role};
-use crate::rules::noncentre::Slab;
+use crate::rules::noncentre::{Slab, new_tuning};
 
 /// A jump costs a pass over the data, and a factorisation over the coefficients that are on.
 const MOST_SWITCHED: usize = 300;
 const LARGEST_GROUP: usize = 30;
 /// The most unknowns that make room for a coefficient, besides the switched ones.
 const MOST_ALWAYS_ON: usize = 300;
-/// Local indicators are at least the first many times as many as one datum reads. A few data are the second many each.
-const LOCAL: (usize, usize) = (10, 4);
+/// Indicators are local if there are at least so many for each that one datum reads.
+const LOCAL_RATIO: usize = 10;
+/// So many data for each indicator count as few.
+const FEW_DATA: usize = 4;
 /// NUTS copes with a sum over two priors whose precisions differ by a smaller factor.
 const LEAST_SPIKE: f64 = 100.0;
 /// NUTS needs some sweeps after the last change to its coordinates.
@@ -164,7 +166,8 @@ fn can_be_held(planner: &mut Planner, indicators: &[UnknownId], coefficients: &[
     !indicators.iter().all(is_free)
 }
 
-/// Whether there are many, each with data of its own, and those are few or the slab is learnt. A sum over each is then cheap, and mixes well.
+/// Whether there are many, each with data of its own, and those are few or the slab is learnt. A sum over each is
+/// then cheap, and mixes well.
 fn are_local(planner: &Planner, reserved: &Reserved) -> bool {
     let indicators = reserved.indicators.iter().zip(0..).map(|(indicator, place)| (indicator.id, place));
     let coefficients = reserved.coefficients.iter().map(|(id, places)| (*id, places[0] as u32));
@@ -173,11 +176,11 @@ fn are_local(planner: &Planner, reserved: &Reserved) -> bool {
     let mut data = planner.factors_of(&marks);
     data.retain(|factor| !marks.has(network.site(factor.site()).value));
     let count = reserved.indicators.len();
-    let scopes = Scopes::new(&network.graph, (count / LOCAL.0).max(1), |id| places.get(&id).copied());
+    let scopes = Scopes::new(&network.graph, (count / LOCAL_RATIO).max(1), |id| places.get(&id).copied());
     let reads_few = |factor: &Factor| factor.terms(network).iter().all(|&term| scopes.of(term).is_some());
     let inputs = Vec::from_iter(reserved.coefficients.iter().flat_map(|of| network.site_of(of.0).parameters));
     let is_learnt = network.graph.unknowns_of(&inputs).iter().any(|id| !places.contains_key(id));
-    count >= LOCAL.0 && (is_learnt || data.len() <= LOCAL.1 * count) && data.iter().all(reads_few)
+    count >= LOCAL_RATIO && (is_learnt || data.len() <= FEW_DATA * count) && data.iter().all(reads_few)
 }
 
 /// The other continuous unknowns of the factors that read the coefficients, from the shortest relations.
@@ -226,10 +229,9 @@ pub fn add(planner: &mut Planner, Reserved { indicators, mut coefficients, spike
         priors: sites.chunks(1).map(|site| Forward::new(graph, site)).collect(),
     };
     let with_tuning = |(id, indicators): (UnknownId, Vec<usize>)| {
-        let first = graph.unknown_count() as UnknownId;
-        let terms = (graph.new_unknown(Facts::between(0.0, f64::INFINITY)), graph.new_unknown(Facts::ANY));
-        planner.switched.insert(id, terms);
-        Coefficient { indicators, has_spike: spiked.contains(&id), tuning: [first, first + 1] }
+        let tuning = new_tuning(graph);
+        planner.switched.insert(id, tuning.map(|id| graph.unknown(id)).into());
+        Coefficient { indicators, has_spike: spiked.contains(&id), tuning }
     };
     let coefficients = coefficients.into_iter().map(with_tuning).collect();
     planner.add_kernel(Jumps::new(Switchboard { indicators, coefficients, unknowns }, programs), WARMUP);
