@@ -5,16 +5,17 @@
 
 use std::collections::BTreeSet;
 
-use polya_graph::{Network, SiteId, UnknownId};
+use polya_graph::{Network, Scopes, SiteId, UnknownId};
 use rustc_hash::FxHashMap;
 
 use crate::Plan;
 use crate::gates::{Across, Gate, gated};
-use crate::planner::{Factor, Planner, Role};
-use crate::rules::SPIKE_SLAB;
+use crate::planner::{Block, Factor, Planner, Role};
+use crate::rules::{CONJUGATE, GAUSSIAN, SPIKE_SLAB};
 
-/// A longer relation labels things, and some labels are rightly certain.
+/// A longer relation labels things, and some labels are rightly certain, unless one datum reads more than this of it.
 const LONGEST_RELATION: usize = 3;
+const MOST_INDICATORS: usize = 1000;
 const MOST_VALUES: f64 = 20.0;
 /// A relation with more unknowns than this for each gated one is a series, whose first label has a statement of its own.
 const MOST_PER_GATED: i64 = 10;
@@ -43,10 +44,19 @@ fn candidates(planner: &Planner) -> Vec<UnknownId> {
         unknown.discrete && unknown.upper - unknown.lower < MOST_VALUES && planner.roles[id as usize] != Role::Forward
     };
     let mut blocks = planner.blocks_of((0..planner.roles.len() as UnknownId).filter(is_candidate));
-    blocks.retain(|block| block.unknowns.len() <= LONGEST_RELATION);
+    blocks.retain(|block| block.unknowns.len() <= LONGEST_RELATION || selects_predictors(&planner.network, block));
     let mut candidates: Vec<UnknownId> = blocks.into_iter().flat_map(|block| block.unknowns).collect();
     candidates.sort_unstable();
     candidates
+}
+
+fn selects_predictors(network: &Network, Block { unknowns, .. }: &Block) -> bool {
+    let first = network.unknowns()[unknowns[0] as usize];
+    if unknowns.len() > MOST_INDICATORS || first.upper - first.lower > 1.0 {
+        return false;
+    }
+    let scopes = Scopes::new(&network.graph, LONGEST_RELATION, |id| Some(unknowns.binary_search(&id).ok()? as u32));
+    network.sites().any(|(_, site)| site.inputs().any(|input| scopes.of(input).is_none()) && site.observed)
 }
 
 /// The unknowns that the candidates can hide from the data, and that no move then brings back.
@@ -54,17 +64,18 @@ fn hidden(planner: &mut Planner, candidates: &[UnknownId]) -> Vec<(UnknownId, Ga
     let is_fitted =
         |&site: &SiteId| planner.network.unknowns_of(site).all(|id| planner.roles[id as usize] != Role::Forward);
     let factors = Vec::from_iter((0..planner.network.site_count() as SiteId).filter(is_fitted).map(Factor::Site));
-    let mut hidden = gated(&mut planner.network, &factors, candidates, Across::Anything);
+    let mut hidden = gated(&mut planner.network, &factors, candidates, Across::Priors);
     let (network, chosen) = (&planner.network, planner.marks(candidates));
-    let is_flipped = |place: u32| {
-        let relation = network.site_of(candidates[place as usize]).origin.relation;
-        planner.steps.iter().any(|step| step.rule == SPIKE_SLAB && step.relations.contains(&relation))
+    let is_taken_by = |rule: &str, id: UnknownId| {
+        let relation = network.site_of(id).origin.relation;
+        planner.steps.iter().any(|step| step.rule == rule && step.relations.contains(&relation))
     };
     hidden.retain(|(id, gate)| {
         let (unknown, has_pseudo_prior) = (network.unknowns()[*id as usize], chosen.any(network.site_of(*id).inputs()));
+        let is_normal = is_taken_by(GAUSSIAN, *id) || (is_taken_by(CONJUGATE, *id) && unknown.lower.is_infinite());
         // A flip takes along the coefficients of its jumps, or else a whole normal block.
-        let is_taken_along = gate.iter().all(|setting| is_flipped(setting.0))
-            && (planner.switched.is_empty() || planner.switched.contains_key(id));
+        let is_taken_along = gate.iter().all(|setting| is_taken_by(SPIKE_SLAB, candidates[setting.0 as usize]))
+            && (planner.switched.contains_key(id) || (planner.switched.is_empty() && is_normal));
         !(unknown.discrete || unknown.is_probability() || has_pseudo_prior || is_taken_along)
     });
     hidden

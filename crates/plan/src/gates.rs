@@ -19,7 +19,9 @@ pub type Gate = SmallVec<[Setting; 2]>;
 pub enum Across {
     /// Closing the gate is then like setting the unknown to zero.
     Sums,
-    Anything,
+    Expressions,
+    /// Expressions, and the priors of other unknowns.
+    Priors,
 }
 
 /// The values of a switch for which a branch counts.
@@ -88,7 +90,7 @@ fn branches(graph: &Graph, term: Term, scopes: &Scopes, across: Across) -> Optio
             let (switch, other) = if graph.is_discrete(a) { (a, b) } else { (b, a) };
             Some((switch, smallvec![(other, Taken::Unless(0.0))]))
         }
-        (Op::Binary(Binary::Mul), &[a, b]) if across == Across::Anything => {
+        (Op::Binary(Binary::Mul), &[a, b]) if across != Across::Sums => {
             let products = [a, b].into_iter().filter(|&factor| graph.op(factor) == Some(Op::Binary(Binary::Mul)));
             let switch =
                 products.flat_map(|product| graph.operands(product)).copied().find(|&inner| may_switch(inner))?;
@@ -111,11 +113,15 @@ pub fn gated(
     indicators: &[UnknownId],
     across: Across,
 ) -> Vec<(UnknownId, Gate)> {
-    let reads = |&factor: &Factor| match factor {
-        Factor::Site(id) if !network.site(id).observed => network.site(id).inputs().collect(),
-        _ => factor.terms(network),
-    };
-    let roots: Vec<Term> = factors.iter().flat_map(reads).collect();
+    let (mut roots, mut ungated) = (Vec::new(), Vec::new());
+    for &factor in factors {
+        roots.extend(factor.terms(network));
+        match factor {
+            Factor::Site(id) if !network.site(id).observed && across == Across::Priors => {}
+            Factor::Site(id) if !network.site(id).observed => ungated.extend(network.site(id).inputs()),
+            _ => ungated.extend(factor.terms(network)),
+        }
+    }
     let with_values = |&id: &UnknownId| {
         let unknown = network.unknowns()[id as usize];
         (id, unknown.lower, 1 + (unknown.upper - unknown.lower) as u32)
@@ -126,12 +132,16 @@ pub fn gated(
         substitution: Substitution::new(Marks::new(&network.graph, indicators.iter().copied())),
         known: FxHashMap::default(),
     };
-    let graph = &mut network.graph;
     let (mut gates, mut found) =
-        (Gates { is_ungated: vec![false; graph.node_count()], of: FxHashMap::default() }, vec![]);
-    roots.iter().for_each(|&root| gates.narrow(root, &[]));
-    for term in graph.reachable(&roots).into_iter().rev() {
-        let Some(gate) = gates.take(term) else { continue };
+        (Gates { is_ungated: vec![false; network.graph.node_count()], of: FxHashMap::default() }, vec![]);
+    ungated.iter().for_each(|&root| gates.narrow(root, &[]));
+    for term in network.graph.reachable(&roots).into_iter().rev() {
+        let gate = gates.take(term);
+        if let Some(id) = network.graph.as_unknown(term).filter(|_| across == Across::Priors) {
+            // One that nothing reads is a datum of a kind, such as a censored value.
+            network.site_of(id).inputs().for_each(|input| gates.narrow(input, gate.as_deref().unwrap_or_default()));
+        }
+        let (Some(gate), graph) = (gate, &mut network.graph) else { continue };
         if let Some(id) = graph.as_unknown(term) {
             found.extend((!gate.is_empty()).then_some((id, gate)));
         } else if let Some((switch, branches)) = branches(graph, term, &switches.scopes, across) {
@@ -146,7 +156,7 @@ pub fn gated(
                 gates.narrow(branch, &settings);
             }
         } else {
-            let passed = if across == Across::Anything || graph.op(term) == Some(Op::Linear) { &gate[..] } else { &[] };
+            let passed = if across != Across::Sums || graph.op(term) == Some(Op::Linear) { &gate[..] } else { &[] };
             graph.operands(term).iter().for_each(|&operand| gates.narrow(operand, passed));
         }
     }

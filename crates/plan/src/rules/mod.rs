@@ -32,6 +32,8 @@ pub struct Rule {
     pub summary: &'static str,
 }
 
+pub const CONJUGATE: &str = conjugate::RULE.name;
+pub const GAUSSIAN: &str = gaussian::RULE.name;
 pub const SPIKE_SLAB: &str = spike_slab::RULE.name;
 
 pub const RULES: &[Rule] = &[

@@ -164,3 +164,51 @@ fn a_choice_between_two_models_is_left_to_be_watched() {
         assert_eq!(plan_of(&compiled(&model, data(&counts(3.0))), &[]).choosers().len(), watched);
     }
 }
+
+#[test]
+fn a_switch_that_hides_the_hyperparameters_of_its_effects_is_watched() {
+    for (likelihood, hyperpriors, watched) in [
+        ("dpois(exp(mean[i]))", "m <- 0  tau <- 1", 0),
+        ("dpois(exp(mean[i]))", "m ~ dnorm(0, 1e-6)  tau <- 1", 1),
+        ("dpois(exp(mean[i]))", "m <- 0  tau ~ dgamma(0.01, 0.01)", 1),
+        ("dpois(exp(mean[i]))", "m <- 0  tau ~ dgamma(0.01, 0.01)  for (j in 1:3) { other[j] ~ dnorm(0, tau) }", 0),
+        ("dnorm(mean[i], 1)", "m ~ dnorm(0, 1e-6)  tau <- 1", 0),
+        ("dnorm(mean[i], 1)", "m <- 0  tau ~ dgamma(0.01, 0.01)", 1),
+    ] {
+        let model = format!(
+            "model {{ a ~ dnorm(0, 1)  g ~ dbern(0.5)  for (j in 1:4) {{ u[j] ~ dnorm(m, tau) }}  {hyperpriors}
+               for (i in 1:40) {{ mean[i] <- a + g * u[trunc((i + 9) / 10)]  y[i] ~ {likelihood} }} }}"
+        );
+        let given = counts(3.0) + if hyperpriors.contains("other") { "other <- c(1, 0, -1)" } else { "" };
+        assert_eq!(plan_of(&compiled(&model, data(&given)), &[]).choosers().len(), watched, "{model}");
+    }
+}
+
+#[test]
+fn a_regression_s_indicators_are_watched_unless_their_slabs_are_moved_with_them() {
+    for (likelihood, slab, watched) in [
+        ("dpois(exp(mean[i]))", "for (j in 1:5) { b[j] ~ dnorm(0, 1e-6) }", 0),
+        ("dpois(exp(mean[i]))", "s ~ dunif(0, 5)  for (j in 1:5) { b[j] ~ dnorm(0, 1 / s^2) }", 0),
+        ("dnorm(mean[i], 1)", "for (j in 1:5) { b[j] ~ dnorm(0, 1e-6) }", 0),
+        ("dpois(exp(mean[i]))", "for (j in 1:5) { b[j] ~ dexp(0.001) }", 5),
+        ("dnorm(mean[i], 1)", "for (j in 1:5) { b[j] ~ dlnorm(0, 0.01) }", 5),
+        (
+            "dpois(exp(mean[i]))",
+            "b[1:5] ~ dmnorm(rep(0, 5), P)  for (j in 1:5) { for (k in 1:5) { P[j, k] <- 1e-6 * (1 + (j == k)) } }",
+            5,
+        ),
+    ] {
+        let model = format!(
+            "model {{ {slab}  for (j in 1:5) {{ g[j] ~ dbern(0.5)  for (i in 1:40) {{ x[i, j] <- sin(i * j) }} }}
+               for (i in 1:40) {{ mean[i] <- 1 + inprod(g * b, x[i, ])  y[i] ~ {likelihood} }} }}"
+        );
+        assert_eq!(plan_of(&compiled(&model, data(&counts(3.0))), &[]).choosers().len(), watched, "{model}");
+    }
+}
+
+#[test]
+fn presence_is_not_watched_though_it_hides_a_site_s_effect() {
+    let model = "model { psi ~ dunif(0, 1)  s ~ dunif(0, 5)
+        for (i in 1:40) { z[i] ~ dbern(psi)  e[i] ~ dnorm(0, 1 / s^2)  y[i] ~ dpois(z[i] * exp(e[i])) } }";
+    assert!(plan_of(&compiled(model, data(&counts(1.0))), &[]).choosers().is_empty());
+}

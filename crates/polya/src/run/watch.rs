@@ -59,19 +59,25 @@ pub(crate) fn warnings(watches: &[&Watch], name: impl Fn(UnknownId) -> String) -
         ));
     }
     let first = watches.first().filter(|_| draws >= NEARLY_ALWAYS.1 as f64);
-    for (place, (id, counts)) in first.iter().flat_map(|watch| watch.chosen.iter().enumerate()) {
-        let seen = total(&|watch| watch.chosen[place].1.values().sum());
-        let share = |value: &i64| total(&|watch| watch.chosen[place].1.get(value).copied().unwrap_or(0)) / seen;
-        if let Some(value) = counts.keys().find(|value| share(value) > NEARLY_ALWAYS.0) {
-            let message = format!(
-                "`{}` chooses between models, and is {value} in over 99% of draws. The data may say so, but under wide \
-                 priors the chains may never have found the other models",
-                name(*id)
-            );
-            let help =
-                "write the larger model as the smaller plus `on * b`, or give each model's unknowns pseudo-priors";
-            warnings.push(Warning::new(WarningKind::Other, message, help));
-        }
+    let mut still =
+        first.iter().flat_map(|watch| watch.chosen.iter().enumerate()).filter_map(|(place, (id, counts))| {
+            let seen = total(&|watch| watch.chosen[place].1.values().sum());
+            let share = |value: &i64| total(&|watch| watch.chosen[place].1.get(value).copied().unwrap_or(0)) / seen;
+            Some((*id, counts.keys().find(|value| share(value) > NEARLY_ALWAYS.0)?))
+        });
+    if let Some((id, value)) = still.next() {
+        let others = match still.count() {
+            0 => String::new(),
+            count => format!(", with {count} more like it"),
+        };
+        let message = format!(
+            "`{}` chooses between models, and is {value} in over 99% of draws{others}. The data may say so, but under \
+             wide priors the chains may never have found the other models",
+            name(id)
+        );
+        let help = "write the larger model as the smaller plus `on * b`, with a fixed normal prior for `b`, or give each \
+                    model's unknowns pseudo-priors";
+        warnings.push(Warning::new(WarningKind::Other, message, help));
     }
     warnings
 }

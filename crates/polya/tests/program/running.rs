@@ -121,3 +121,12 @@ fn a_choice_of_model_that_never_changes_gets_a_warning() {
     assert_says(&desk.ok("run m.bug --set y=60,140 --seed 1 --monitor a").err, "`m` chooses between models, and is 2");
     assert!(!desk.ok("run m.bug --set y=90,110 --seed 1").err.contains("chooses between models"));
 }
+
+#[test]
+fn indicators_that_never_change_share_one_warning() {
+    let model = "model { for (j in 1:4) { on[j] ~ dbern(0.5)  b[j] ~ dexp(0.001) }
+                 for (i in 1:4) { y[i] ~ dpois(1 + on[i] * b[i] + inprod(on, b) / 1000) } }";
+    let err = Desk::with(&[("m.bug", model)]).ok("run m.bug --set y=50,60,70,80 --seed 1").err;
+    assert_says(&err, "`on[1]` chooses between models, and is 1 in over 99% of draws, with 3 more like it");
+    assert_eq!(err.matches("chooses between models").count(), 1);
+}

@@ -52,7 +52,7 @@ pub fn reserve(planner: &mut Planner) -> Reserved {
         return Reserved::default();
     }
     let mut cuts = vec![[false; 2]; candidates.len()];
-    let mut hidden = gates::gated(&mut planner.network, &planner.factors, &candidates, Across::Anything);
+    let mut hidden = gates::gated(&mut planner.network, &planner.factors, &candidates, Across::Expressions);
     hidden.retain(|entry| planner.network.unknowns().get(entry.0 as usize).is_some_and(|unknown| !unknown.discrete));
     for &(place, above) in gated.iter().chain(&hidden).flat_map(|entry| &entry.1) {
         cuts[place as usize][above as usize] = true;
