@@ -8,6 +8,9 @@ use polya_graph::UnknownId;
 use crate::contest::{Standings, Terms};
 use crate::{Challenger, Kernel, Relabelling, Statistics, Verdict, Watched, decode, encode};
 
+/// How often the favourite's states are checked for digits that another plan would lose.
+const SWEEPS_BETWEEN_CHECKS: u64 = 8;
+
 #[derive(Clone)]
 pub struct Chain {
     state: Vec<f64>,
@@ -115,6 +118,14 @@ impl Chain {
         } else {
             let (operations, is_tuned) = (self.running().map(|kernel| kernel.cost()).sum(), self.is_tuned());
             self.standings.note(&self.terms, &self.state, operations, has_failed, is_tuned);
+        }
+        // Another plan would miss the part of the posterior that values cannot hold, or be thrown out of it.
+        if self.standings.running > 0 || entry > 0 || self.sweeps.is_multiple_of(SWEEPS_BETWEEN_CHECKS) {
+            for holder in [0].into_iter().chain((entry > 0).then_some(entry)) {
+                let mut lineup = self.terms.entries[holder].lineup.iter();
+                let is_too_fine = || lineup.any(|&place| self.kernels[place].is_finer_than_values(&self.state));
+                self.standings.withdraw_other_plans(&self.terms, holder, is_too_fine);
+            }
         }
         self.hand_over(entry);
         if self.standings.has_grown_dear() {

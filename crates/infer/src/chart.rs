@@ -59,6 +59,15 @@ impl Chart {
         self.unknowns.iter().zip(self.to_unknowns.run(state)).all(is_close)
     }
 
+    /// Whether the unknowns' last digits would visibly move a coordinate, as when an effect is within rounding of its mean.
+    pub(crate) fn is_finer_than_values(&mut self, state: &[f64]) -> bool {
+        let mut nudged = state.to_vec();
+        // Unlike factors, so that they do not cancel in a difference.
+        self.unknowns.iter().for_each(|&(id, ..)| nudged[id as usize] *= 1.0 + f64::EPSILON * f64::from(1 + id % 3));
+        let before = self.to_coordinates.run(state).to_vec();
+        !before.iter().zip(self.to_coordinates.run(&nudged)).all(|(before, after)| (after - before).abs() < 1e-3)
+    }
+
     /// Computes the coordinates from the unknowns.
     pub fn place(&mut self, state: &mut [f64]) {
         for (&id, &value) in self.coordinates.iter().zip(self.to_coordinates.run(state)) {

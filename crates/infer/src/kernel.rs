@@ -77,6 +77,11 @@ pub trait Kernel: dyn_clone::DynClone + Send + Sync {
         false
     }
 
+    /// Whether only its own coordinates can tell this state from those around it, so that no other plan could take it over.
+    fn is_finer_than_values(&mut self, _state: &[f64]) -> bool {
+        false
+    }
+
     /// Whether warm-up has shown that it should not be kept, however fast it seems.
     fn withdraws(&self) -> bool {
         false

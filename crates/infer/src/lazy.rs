@@ -58,6 +58,10 @@ impl Kernel for Lazy {
         self.own.as_ref().is_none_or(|kernel| kernel.is_adapted())
     }
 
+    fn is_finer_than_values(&mut self, state: &[f64]) -> bool {
+        self.own.as_mut().is_some_and(|kernel| kernel.is_finer_than_values(state))
+    }
+
     fn withdraws(&self) -> bool {
         self.is_void || self.own.as_ref().is_some_and(|kernel| kernel.withdraws())
     }

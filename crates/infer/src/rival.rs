@@ -72,7 +72,7 @@ impl Kernel for Rival {
         self.given.clear();
         self.given.extend(self.outward.carry(&self.state[..self.unknowns], state, rng));
         let is_at_edge = |&x: &f64| (x != 0.0 && x.abs() < EDGE.0) || (x > EDGE.1 && x < 1.0) || !x.is_finite();
-        self.has_met_edge |= self.given.iter().any(is_at_edge);
+        self.has_met_edge |= self.given.iter().any(is_at_edge) && !self.is_finer_than_values(state);
     }
 
     fn cost(&self) -> f64 {
@@ -89,6 +89,10 @@ impl Kernel for Rival {
 
     fn is_adapted(&self) -> bool {
         self.kernels.iter().all(|kernel| kernel.is_adapted())
+    }
+
+    fn is_finer_than_values(&mut self, _: &[f64]) -> bool {
+        self.kernels.iter_mut().any(|kernel| kernel.is_finer_than_values(&self.state))
     }
 
     fn withdraws(&self) -> bool {

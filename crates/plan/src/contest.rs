@@ -88,6 +88,7 @@ impl Plan {
                     method: entrant.method.clone(),
                     hope: hope * least_cost,
                     mends_failures,
+                    is_foreign: chosen.place == Place::InsteadOfAll,
                     drops,
                     adds: adds.collect(),
                 }),

@@ -34,6 +34,8 @@ pub struct Challenger {
     pub hope: f64,
     /// Whether it reaches the places where the favourite's trajectories fail.
     pub mends_failures: bool,
+    /// Whether it is another plan, which gets the unknowns' values and not the favourite's coordinates.
+    pub is_foreign: bool,
     /// The places of the kernels that it does without.
     pub drops: Vec<usize>,
     /// Its own kernels, each with the place of the kernel that it follows.
@@ -52,6 +54,7 @@ pub(crate) struct Entry {
     pub method: String,
     hope: f64,
     mends_failures: bool,
+    is_foreign: bool,
     /// The places of its kernels, in the order of a sweep.
     pub lineup: Vec<usize>,
 }
@@ -95,10 +98,16 @@ impl Terms {
         draw_cost: f64,
     ) -> Arc<Terms> {
         let own = 0..kernels.len();
-        let favourite =
-            Entry { rule: "", method: String::new(), hope: 0.0, mends_failures: false, lineup: own.clone().collect() };
+        let favourite = Entry {
+            rule: "",
+            method: String::new(),
+            hope: 0.0,
+            mends_failures: false,
+            is_foreign: false,
+            lineup: own.clone().collect(),
+        };
         let mut entries = vec![favourite];
-        for Challenger { rule, method, hope, mends_failures, drops, mut adds } in challengers {
+        for Challenger { rule, method, hope, mends_failures, is_foreign, drops, mut adds } in challengers {
             let mut lineup = Vec::new();
             for place in own.clone() {
                 lineup.extend(Some(place).filter(|place| !drops.contains(place)));
@@ -107,7 +116,7 @@ impl Terms {
                     kernels.push(kernel);
                 }
             }
-            entries.push(Entry { rule, method, hope: hope + draw_cost, mends_failures, lineup });
+            entries.push(Entry { rule, method, hope: hope + draw_cost, mends_failures, is_foreign, lineup });
         }
         Arc::new(Terms { entries, watched, draw_cost })
     }
@@ -157,6 +166,17 @@ impl Standings {
     pub fn withdraw(&mut self, terms: &Terms) {
         self.records[self.running].is_withdrawn = true;
         self.choose(terms);
+    }
+
+    /// Rules out the entries of any other plan than that of `kept`, if some are left and `is_due` says so.
+    pub fn withdraw_other_plans(&mut self, terms: &Terms, kept: usize, is_due: impl FnOnce() -> bool) {
+        let is_other = |entry: usize| terms.entries[entry].is_foreign != terms.entries[kept].is_foreign;
+        let others = (0..self.records.len()).filter(|&entry| is_other(entry) && !self.records[entry].is_withdrawn);
+        let others = Vec::from_iter(others);
+        if !others.is_empty() && is_due() {
+            others.into_iter().for_each(|entry| self.records[entry].is_withdrawn = true);
+            self.choose(terms);
+        }
     }
 
     fn choose(&mut self, terms: &Terms) {
@@ -246,7 +266,11 @@ impl Standings {
             let is_tried = |record: &Record| record.tuned_at.and(record.measure.as_ref()).is_some_and(is_believed);
             let is_eligible = |entry: usize| entry == 0 || is_tried(&self.records[entry]);
             // If the favourite is out, the first challenger is the move that it displaced.
-            self.running = self.cheapest(terms, is_eligible).unwrap_or(1.min(self.records.len() - 1));
+            let can_stand_in = |&entry: &usize| {
+                !self.records[entry].is_withdrawn && (self.has_run(entry) || !terms.entries[entry].is_foreign)
+            };
+            let stand_in = (1..self.records.len()).find(can_stand_in).unwrap_or(0);
+            self.running = self.cheapest(terms, is_eligible).unwrap_or(stand_in);
             self.is_settled = true;
         }
         if let Some(measure) = &self.records[self.running].measure {

@@ -23,6 +23,8 @@ use form::Filler;
 
 /// Joint draws that may fall out of range before the unknowns are drawn one at a time.
 const MOST_ATTEMPTS: usize = 8;
+/// A standard deviation below this share of its value is held to under five digits.
+const LEAST_SPREAD: f64 = 1e-11;
 
 /// A normal distribution of some unknowns, cut to their ranges.
 #[derive(Clone)]
@@ -38,6 +40,8 @@ pub struct NormalBlock {
     pub(crate) factor: Vec<f64>,
     values: Vec<f64>,
     scratch: Vec<f64>,
+    /// Whether some draw had a spread that its last digits barely hold, so that no smaller one could be reached.
+    is_at_rounding: bool,
 }
 
 impl NormalBlock {
@@ -54,6 +58,7 @@ impl NormalBlock {
             factor: Vec::new(),
             values: vec![0.0; variables.len()],
             scratch: Vec::new(),
+            is_at_rounding: false,
         }
     }
 
@@ -120,6 +125,8 @@ impl NormalBlock {
         self.values.fill_with(|| draw::normal(rng));
         self.correlate();
         let values = &self.values;
+        self.is_at_rounding |=
+            self.factor.iter().zip(values).any(|(&variance, x)| variance < (LEAST_SPREAD * x).powi(2));
         let is_inside = values.iter().zip(&self.ranges).all(|(&x, &(lower, upper))| lower < x && x < upper);
         let is_valid = is_inside && values.iter().all(|value| value.is_finite());
         if is_valid {
@@ -137,6 +144,7 @@ impl NormalBlock {
         for j in 0..values.len() {
             let slope = pattern.entries(matrix, j).fold(linear[j], |sum, (i, q)| sum - q * values[i]);
             let (precision, x) = (matrix[j], values[j]);
+            self.is_at_rounding |= precision * (LEAST_SPREAD * x).powi(2) > 1.0;
             let (lower, upper) = self.ranges.get(j).copied().unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
             let drawn = if precision > 0.0 {
                 Family::Normal.draw_between(lower, upper, &[slope / precision, precision], rng)
@@ -192,5 +200,9 @@ impl Kernel for Gaussian {
         if !(self.is_factored == Some(true) && (0..attempts).any(|_| self.block.draw(state, rng))) {
             self.block.sweep(state, rng);
         }
+    }
+
+    fn withdraws(&self) -> bool {
+        self.block.is_at_rounding
     }
 }

@@ -89,6 +89,10 @@ impl Kernel for ByLevels {
         !self.sampler.is_untried()
     }
 
+    fn is_finer_than_values(&mut self, state: &[f64]) -> bool {
+        self.whole.is_finer_than_values(state)
+    }
+
     fn finish_adaptation(&mut self) {
         self.whole.finish_adaptation();
         self.sampler.finish_adaptation();

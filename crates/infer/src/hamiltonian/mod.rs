@@ -163,6 +163,10 @@ impl Kernel for Hamiltonian {
         self.learning.finished && (is_past_waiting || self.blocks.iter().all(|block| block.nuts.is_adapted()))
     }
 
+    fn is_finer_than_values(&mut self, state: &[f64]) -> bool {
+        !self.centrings.is_empty() && self.chart.is_finer_than_values(state)
+    }
+
     fn finish_adaptation(&mut self) {
         self.learning.finished = true;
         self.balance();

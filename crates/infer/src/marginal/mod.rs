@@ -273,6 +273,10 @@ impl Kernel for Marginal {
         !self.tuning.leaps.is_empty()
     }
 
+    fn withdraws(&self) -> bool {
+        self.gaussian.withdraws()
+    }
+
     fn is_adapted(&self) -> bool {
         self.tuning.finished
     }
