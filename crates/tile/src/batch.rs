@@ -5,15 +5,16 @@ use std::ops::Range;
 use polya_graph::{Binary, Unary};
 
 use crate::buffer::{Buffer, LANES};
+use crate::inline;
 use crate::instruction::{Instruction, Leaf, Register, Source};
-use crate::lanes;
 use crate::tape::Slot;
-use crate::tile::Tile;
+use crate::tile::{Tile, run};
 
 /// Rows in a tile: a regression's columns and registers then fit in the first-level cache.
 pub const TILE: usize = 256;
 
 pub enum Destination {
+    /// These slots are padded to whole lanes.
     Run(Slot),
     /// Each row adds into the total with this weight.
     Total(Source),
@@ -90,9 +91,9 @@ impl Batch {
         let Source::Register(result) = self.result else { unreachable!("every node is computed into a register") };
         for first in (0..self.rows).step_by(TILE) {
             let tile = self.tile(first, table, memory);
-            tile.run(&self.forward, scratch, adjoints);
-            let (rows, from) = (tile.rows, result as usize * tile.stride);
-            memory[start as usize + first..][..rows].copy_from_slice(&scratch[from..][..rows]);
+            run(&tile, &self.forward, scratch, adjoints);
+            let (len, from) = (tile.len, result as usize * tile.stride);
+            inline::copy(&mut memory[start as usize + first..][..len], &scratch[from..]);
             self.stores(first).for_each(|(register, store)| scratch.copy_within(register..register + TILE, store));
         }
         0.0
@@ -111,13 +112,13 @@ impl Batch {
         let (Destination::Total(weights), mut total) = (&self.destination, 0.0) else { return 0.0 };
         for first in rows.step_by(TILE) {
             let tile = self.tile(first, table, memory);
-            let sum = tile.run(&self.forward, registers, adjoints);
+            let sum = run(&tile, &self.forward, registers, adjoints);
             let weights = tile.get(*weights, registers);
             total += match self.sums_result {
                 true => weights.at(0) * sum,
-                false => lanes::sum_of_products(tile.rows, weights, tile.get(self.result, registers)),
+                false => inline::sum_of_products(tile.rows, weights, tile.get(self.result, registers)),
             };
-            tile.run(&self.reverse, registers, adjoints);
+            run(&tile, &self.reverse, registers, adjoints);
         }
         total
     }
@@ -142,7 +143,7 @@ impl Batch {
         if self.reverses_later() {
             for first in (0..self.rows).step_by(TILE) {
                 self.stores(first).for_each(|(register, store)| scratch.copy_within(store..store + TILE, register));
-                self.tile(first, table, memory).run(&self.reverse, scratch, adjoints);
+                run(&self.tile(first, table, memory), &self.reverse, scratch, adjoints);
             }
         }
     }

@@ -8,6 +8,7 @@ use polya_graph::{ArrayOperation, Binary, Graph, Op, Term, UnknownId};
 use rustc_hash::FxHashMap;
 
 use crate::batch::Batch;
+use crate::buffer::LANES;
 use crate::emit::emit_batch;
 use crate::layout::Layout;
 use crate::order::better_order;
@@ -72,7 +73,7 @@ impl Program {
         self.cost
     }
 
-    /// The unknowns that are read without varying.
+    /// The unknowns that are read without varying, in no order.
     pub fn fixed(&self) -> &[UnknownId] {
         &self.fixed
     }
@@ -110,7 +111,8 @@ impl<'a> Compiler<'a> {
             };
             let (rows, weights) = (ordered(&group.rows), group.weights.as_deref().map(ordered));
             if weights.is_none() {
-                let first = compiler.new_slots(rows.len());
+                compiler.program.slots = compiler.program.slots.next_multiple_of(LANES);
+                let first = compiler.new_slots(rows.len().next_multiple_of(LANES));
                 (first..).zip(rows.iter()).for_each(|(slot, &row)| compiler.place(row, slot));
             }
             let batch = emit_batch(&mut compiler, &rows, weights.as_deref(), differentiates && group.varies);
@@ -201,6 +203,7 @@ impl<'a> Compiler<'a> {
             Some(Op::Label) => self.slot(Term::NAN),
             Some(Op::Output) => self.slot(operands[0]) + operands[1].value() as Slot,
             Some(Op::Call) => self.new_slots(graph.called(term).0.output_len()),
+            Some(Op::LogSumExp) => self.new_slots(1 + operands.len()),
             _ => self.new_slots(1),
         };
         self.place(term, out);

@@ -73,6 +73,8 @@ pub fn emit_batch(compiler: &mut Compiler, rows: &[Term], weights: Option<&[Term
             Destination::Run(_) => emitter.backward(Instruction::Adjoint),
         };
         emitter.pass_back(&value, adjoint, Source::Constant(1.0));
+        // The last instruction accumulates, in a register that no other has taken.
+        emitter.batch.registers += 1;
     }
     emitter.batch.kept = emitter.batch.registers_to_keep();
     emitter.batch
@@ -234,7 +236,8 @@ impl Emitter<'_, '_> {
             parts.push((self.constants(weights.into_iter()), self.node(&terms)));
         }
         let common = self.common_leaves(rows);
-        let (sparse, sparse_varies) = self.other_leaves(rows, &common);
+        let runs = self.runs_of_leaves(rows, &common, &mut parts);
+        let (sparse, sparse_varies) = self.other_leaves(rows, &common, &runs);
         parts.extend(self.columns_of(rows, &common));
         let (mut dense, mut products) = (Vec::new(), Vec::new());
         for (weights, value) in &parts {
@@ -284,16 +287,34 @@ impl Emitter<'_, '_> {
         columns.into_iter().zip(common).map(column).collect()
     }
 
+    /// Adds to `parts` the runs of slots of which each row reads the next, and returns where they start.
+    fn runs_of_leaves(&mut self, rows: &[Term], common: &[Term], parts: &mut Vec<(Source, Value)>) -> Vec<Slot> {
+        let (graph, layout) = (self.compiler.graph, self.compiler.layout);
+        let mut starts = Vec::new();
+        for &first in graph.operands(rows[0]) {
+            let slot = |leaf: Term| self.compiler.placed(leaf).filter(|_| layout.is_leaf(leaf) && common.binary_search(&leaf).is_err());
+            let Some(start) = slot(first) else { continue };
+            let part = |(own, &row): (Slot, &Term)| graph.parts(row).1.find(|part| slot(part.1) == Some(own));
+            if let Some(run) = (start..).zip(rows).map(part).collect::<Option<Vec<(f64, Term)>>>() {
+                let value = self.load((start..).take(rows.len()).collect(), run.iter().any(|part| layout.varies(part.1)));
+                parts.push((self.constants(run.iter().map(|part| part.0)), value));
+                starts.push(start);
+            }
+        }
+        starts
+    }
+
     /// The matrix of the other parts in memory, and whether any of them varies.
-    fn other_leaves(&self, rows: &[Term], common: &[Term]) -> (Option<Box<Sparse>>, bool) {
+    fn other_leaves(&self, rows: &[Term], common: &[Term], runs: &[Slot]) -> (Option<Box<Sparse>>, bool) {
         let (compiler, varies) = (&*self.compiler, &std::cell::Cell::new(false));
         let entries = |row: usize| {
             let parts = compiler.graph.parts(rows[row]).1;
             let others =
                 parts.filter(|(_, part)| compiler.layout.is_leaf(*part) && common.binary_search(part).is_err());
             others.filter_map(move |(weight, leaf)| {
+                let slot = compiler.placed(leaf).filter(|&slot| runs.iter().all(|start| start + row as Slot != slot))?;
                 varies.set(varies.get() || compiler.layout.varies(leaf));
-                Some((weight, compiler.placed(leaf)?))
+                Some((weight, slot))
             })
         };
         (Sparse::new(rows.len(), entries).map(Box::new), varies.get())

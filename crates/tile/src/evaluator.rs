@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::buffer::{Buffer, LANES};
 use crate::compile::{FIRST_INPUT, Program, Stage};
+use crate::lanes::simd;
 use crate::parts::{self, Part};
 use crate::tape::Call;
 
@@ -24,6 +25,17 @@ struct Memory {
     /// For each varying stage.
     parts: Vec<Vec<Part>>,
     calls: Vec<Call>,
+}
+
+// Lanes that one instruction set stores and another loads in other widths would stall the processor.
+simd! {
+    fn forward_of(evaluator: &mut Evaluator, varying: &[f64]) {
+        evaluator.forward(varying);
+    }
+
+    fn gradient_of(evaluator: &mut Evaluator, varying: &[f64], gradient: &mut [f64]) -> f64 {
+        evaluator.forward_and_reverse(varying, gradient)
+    }
 }
 
 impl Clone for Evaluator {
@@ -103,7 +115,7 @@ impl Evaluator {
 
     /// The outputs at these values of the varying unknowns.
     pub fn evaluate(&mut self, varying: &[f64]) -> &[f64] {
-        self.forward(varying);
+        forward_of(self, varying);
         let values = &self.memory.values[..];
         self.outputs.iter_mut().zip(&self.program.outputs).for_each(|(output, &slot)| *output = values[slot as usize]);
         &self.outputs
@@ -111,6 +123,11 @@ impl Evaluator {
 
     /// The total of a program made with a gradient, and that gradient.
     pub fn gradient(&mut self, varying: &[f64], gradient: &mut [f64]) -> f64 {
+        gradient_of(self, varying, gradient)
+    }
+
+    #[inline(always)]
+    fn forward_and_reverse(&mut self, varying: &[f64], gradient: &mut [f64]) -> f64 {
         self.memory.adjoints.fill(0.0);
         let fused = self.forward(varying);
         let (program, memory) = (&*self.program, &mut self.memory);
@@ -129,6 +146,7 @@ impl Evaluator {
     }
 
     /// Returns what the batches add straight into the total.
+    #[inline(always)]
     fn forward(&mut self, varying: &[f64]) -> f64 {
         polya_watch::poll(self.program.cost() as usize);
         let (program, memory) = (&*self.program, &mut self.memory);

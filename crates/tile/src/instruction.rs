@@ -68,7 +68,7 @@ pub enum Instruction {
         op: Op,
         operands: Vec<Source>,
     },
-    /// Adds `a * b` to the adjoints of a leaf, and writes no register.
+    /// Adds `a * b` to the adjoints of a leaf, and leaves rubbish in its register.
     Accumulate {
         leaf: Leaf,
         a: Source,

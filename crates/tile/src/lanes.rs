@@ -66,7 +66,7 @@ macro_rules! each {
 }
 
 #[inline(always)]
-fn total(sums: [f64; LANES]) -> f64 {
+pub fn total(sums: [f64; LANES]) -> f64 {
     ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
 }
 
@@ -129,11 +129,6 @@ simd! {
 
     fn careful_dot(a: &[f64], b: &[f64]) -> f64 {
         reduce!(a, b, |sum, x, y| sum + times(x, y))
-    }
-
-    /// `out = offset + a * b`
-    pub fn set_product(out: &mut [f64], offset: f64, a: Rows, b: Rows) {
-        each!(out, |_, a, b| offset + times(a, b));
     }
 
     /// `out += a * b`

@@ -59,9 +59,8 @@ impl Layout {
         }
         placements.count_uses(graph, &nodes, roots);
         placements.find_shapes(graph, &nodes);
-        let fixed = nodes.iter().filter_map(|&term| graph.as_unknown(term).filter(|_| !placements.of(term).varies));
         Layout {
-            fixed: fixed.collect(),
+            fixed: placements.fixed(graph, &nodes),
             groups: placements.groups(graph, nodes, roots, weights),
             marks: placements.0.iter().map(|placement| (placement.kept, placement.varies)).collect(),
         }
@@ -160,6 +159,21 @@ impl Placements {
             own.shape = if own.scalar { LEAF } else { *shapes.entry((op, children)).or_insert(next) };
             self.edit(term, |placement| *placement = own);
         }
+    }
+
+    /// Those that are first read by nodes of one shape come together, so that a batch finds them in a run.
+    fn fixed(&self, graph: &Graph, nodes: &[Term]) -> Vec<UnknownId> {
+        let is_fixed = |term: &Term| graph.as_unknown(*term).is_some() && !self.of(*term).varies;
+        let mut fixed = Vec::from_iter(nodes.iter().copied().filter(is_fixed));
+        if fixed.len() >= 2 * FEWEST_ROWS {
+            let mut readers = vec![LEAF; self.0.len()];
+            for &reader in nodes.iter().rev() {
+                let operands = graph.operands(reader).iter().filter_map(|operand| operand.node());
+                operands.for_each(|node| readers[node] = self.of(reader).shape);
+            }
+            fixed.sort_by_key(|term| term.node().map(|node| readers[node]));
+        }
+        fixed.into_iter().filter_map(|term| graph.as_unknown(term)).collect()
     }
 
     fn groups(&self, graph: &Graph, nodes: Vec<Term>, roots: &[Term], weights: Option<&[Term]>) -> Vec<Group> {

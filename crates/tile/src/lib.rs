@@ -10,6 +10,7 @@ mod buffer;
 mod compile;
 mod emit;
 mod evaluator;
+mod inline;
 mod instruction;
 mod interpolation;
 mod lanes;

@@ -51,6 +51,7 @@ pub enum Step {
         index: Slot,
         options: Range<u32>,
     },
+    /// Each term's share of the sum goes in the slots after `out`.
     LogSumExp {
         out: Slot,
         terms: Range<u32>,
@@ -136,6 +137,21 @@ pub fn of_family(op: Op, operands: &[f64], slopes: &mut [f64]) -> f64 {
     }
 }
 
+/// `ln(sum(exp(terms)))`, with NaN as minus infinity. Each term's share goes in the slots after `out`.
+#[inline(always)]
+fn log_sum_exp(terms: &[Slot], out: Slot, memory: &mut [f64]) -> f64 {
+    let largest = terms.iter().map(|&slot| memory[slot as usize]).fold(f64::MIN, f64::max);
+    let (shares, mut sum) = (out as usize + 1..out as usize + 1 + terms.len(), 0.0);
+    for (&slot, share) in terms.iter().zip(shares.clone()) {
+        let term = memory[slot as usize];
+        memory[share] = if term.is_nan() { 0.0 } else { (term - largest).exp() };
+        sum += memory[share];
+    }
+    let scale = if sum > 0.0 { 1.0 / sum } else { 0.0 };
+    memory[shares].iter_mut().for_each(|share| *share *= scale);
+    largest + sum.ln()
+}
+
 impl Tape {
     fn values(&self, operands: &Range<u32>, memory: &[f64]) -> SmallVec<[f64; 8]> {
         self.slots[span(operands)].iter().map(|&slot| memory[slot as usize]).collect()
@@ -163,11 +179,7 @@ impl Tape {
                 Step::Pick { out, index, ref options } => {
                     (out, picked(&table[span(options)], at(index)).map_or(f64::NAN, |slot| memory[slot]))
                 }
-                Step::LogSumExp { out, ref terms } => {
-                    let terms = self.slots[span(terms)].iter().map(|&slot| at(slot)).filter(|term| !term.is_nan());
-                    let largest = terms.clone().fold(f64::MIN, f64::max);
-                    (out, largest + terms.map(|term| (term - largest).exp()).sum::<f64>().ln())
-                }
+                Step::LogSumExp { out, ref terms } => (out, log_sum_exp(&self.slots[span(terms)], out, memory)),
                 Step::OfFamily { out, op, ref operands } => {
                     (out, of_family(op, &self.values(operands, memory), &mut []))
                 }
@@ -227,8 +239,8 @@ impl Tape {
                     }
                 }
                 Step::LogSumExp { out, ref terms } => {
-                    for &slot in self.slots[span(terms)].iter().filter(|&&slot| at(slot) > f64::NEG_INFINITY) {
-                        pass(adjoints, out, slot, (at(slot) - at(out)).exp());
+                    for (&slot, &share) in self.slots[span(terms)].iter().zip(&memory[out as usize + 1..]) {
+                        pass(adjoints, out, slot, share);
                     }
                 }
                 Step::OfFamily { out, op, ref operands } => {

@@ -3,10 +3,11 @@
 use polya_graph::Binary;
 use smallvec::SmallVec;
 
-use crate::batch::{Batch, Destination, TILE};
+use crate::batch::{Batch, Destination};
+use crate::inline;
 use crate::instruction::{Instruction, Leaf, Register, Source};
 use crate::interpolation::interpolate;
-use crate::lanes::{self, Rows};
+use crate::lanes::{self, Rows, simd};
 use crate::sparse;
 use crate::tape::{Slot, of_family, picked};
 
@@ -20,6 +21,13 @@ pub struct Tile<'a> {
     /// The rows, padded to whole lanes.
     pub len: usize,
     pub stride: usize,
+}
+
+simd! {
+    /// Returns the sum of the result's rows, if the batch computes that in place of them.
+    pub fn run(tile: &Tile, instructions: &[(Register, Instruction)], registers: &mut [f64], adjoints: &mut [f64]) -> f64 {
+        tile.run(instructions, registers, adjoints)
+    }
 }
 
 impl<'a> Tile<'a> {
@@ -48,18 +56,14 @@ impl<'a> Tile<'a> {
         picked(&self.table[start as usize..][..len as usize], index.at(row))
     }
 
-    /// Returns the sum of the result's rows, if the batch computes that in place of them.
-    pub fn run(&self, instructions: &[(Register, Instruction)], registers: &mut [f64], adjoints: &mut [f64]) -> f64 {
+    #[inline(always)]
+    fn run(&self, instructions: &[(Register, Instruction)], registers: &mut [f64], adjoints: &mut [f64]) -> f64 {
         let mut total = 0.0;
         for (register, instruction) in instructions {
             let (earlier, later) = registers.split_at_mut(*register as usize * self.stride);
-            if let Instruction::Accumulate { leaf, a, b } = *instruction {
-                self.accumulate(leaf, self.get(a, earlier), self.get(b, earlier), earlier, adjoints);
-                continue;
-            }
             let (out, after) = later.split_at_mut(self.stride);
             let out = &mut out[..self.len];
-            let is_summed = self.batch.sums_result && self.batch.result == Source::Register(*register);
+            let is_summed = || self.batch.sums_result && self.batch.result == Source::Register(*register);
             match *instruction {
                 Instruction::Gather { ref slots } => {
                     out.iter_mut()
@@ -68,7 +72,7 @@ impl<'a> Tile<'a> {
                 }
                 Instruction::Adjoint => {
                     if let Destination::Run(start) = self.batch.destination {
-                        out.copy_from_slice(&adjoints[start as usize + self.first..][..self.len]);
+                        inline::copy(out, &adjoints[start as usize + self.first..]);
                     }
                 }
                 Instruction::Linear { offset, ref dense, ref products, ref sparse } => {
@@ -79,11 +83,14 @@ impl<'a> Tile<'a> {
                 }
                 Instruction::Unary { op, x, slopes } => {
                     let Rows::Each(x) = self.get(x, earlier) else { unreachable!("equal operands make equal nodes") };
-                    if is_summed {
+                    if is_summed() {
                         total = lanes::softplus_total(out, after, x, self.rows);
                     } else {
                         lanes::unary(op, out, &mut after[..if slopes { self.len } else { 0 }], x);
                     }
+                }
+                Instruction::Binary { op: Binary::Mul | Binary::WrittenMul, a, b, .. } => {
+                    inline::multiply(out, self.get(a, earlier), self.get(b, earlier));
                 }
                 Instruction::Binary { op, a, b, slopes } => {
                     let (a, b) = (self.get(a, earlier), self.get(b, earlier));
@@ -94,12 +101,12 @@ impl<'a> Tile<'a> {
                     }
                 }
                 Instruction::IfElse { condition, then, otherwise } => {
-                    lanes::set_product(out, 0.0, Rows::Same(1.0), self.get(otherwise, earlier));
+                    inline::set_product(out, 0.0, Rows::Same(1.0), self.get(otherwise, earlier));
                     lanes::overwrite_where(out, self.get(condition, earlier), self.get(then, earlier));
                 }
                 Instruction::LogSumExp { ref terms } => {
                     let terms: SmallVec<[Rows; 8]> = terms.iter().map(|&term| self.get(term, earlier)).collect();
-                    total = lanes::log_sum_exp(out, after, self.stride, &terms, is_summed.then_some(self.rows));
+                    total = lanes::log_sum_exp(out, after, self.stride, &terms, is_summed().then_some(self.rows));
                 }
                 Instruction::Pick { index, ref options } => {
                     let index = self.get(index, earlier);
@@ -124,7 +131,9 @@ impl<'a> Tile<'a> {
                     let (slopes, table) = after.split_at_mut(operands.len() * self.stride);
                     interpolate(op, &operands, table, &mut out[..self.rows], slopes, self.stride);
                 }
-                Instruction::Accumulate { .. } => {}
+                Instruction::Accumulate { leaf, a, b } => {
+                    self.accumulate(leaf, [self.get(a, earlier), self.get(b, earlier)], earlier, out, adjoints);
+                }
             }
         }
         total
@@ -141,14 +150,14 @@ impl<'a> Tile<'a> {
     ) {
         let mut products = products.iter();
         match self.get(offset, registers) {
-            Rows::Each(offsets) => out.copy_from_slice(offsets),
+            Rows::Each(offsets) => inline::copy(out, offsets),
             Rows::Same(offset) => {
                 let &(a, b) = products.next().unwrap_or(&(Source::Constant(0.0), Source::Constant(0.0)));
-                lanes::set_product(out, offset, self.get(a, registers), self.get(b, registers));
+                inline::set_product(out, offset, self.get(a, registers), self.get(b, registers));
             }
         }
         for &(a, b) in products {
-            lanes::add_product(out, self.get(a, registers), self.get(b, registers));
+            inline::add_product(out, self.get(a, registers), self.get(b, registers));
         }
         while let Some((&[a, b, c, d], rest)) = dense.split_first_chunk::<4>() {
             let weights = [a, b, c, d].map(|(_, slot)| self.memory[slot as usize]);
@@ -159,23 +168,22 @@ impl<'a> Tile<'a> {
             dense = rest;
         }
         for &(column, slot) in dense {
-            lanes::add_product(out, Rows::Each(self.column(column)), Rows::Same(self.memory[slot as usize]));
+            inline::add_product(out, Rows::Each(self.column(column)), Rows::Same(self.memory[slot as usize]));
         }
     }
 
     #[inline(always)]
-    fn accumulate(&self, leaf: Leaf, a: Rows, b: Rows, registers: &[f64], adjoints: &mut [f64]) {
+    fn accumulate(&self, leaf: Leaf, [a, b]: [Rows; 2], registers: &[f64], spare: &mut [f64], adjoints: &mut [f64]) {
         match leaf {
-            Leaf::Slot(slot) => adjoints[slot as usize] += lanes::sum_of_products(self.rows, a, b),
-            Leaf::Run(start) => lanes::add_product(&mut adjoints[start as usize + self.first..][..self.rows], a, b),
+            Leaf::Slot(slot) => adjoints[slot as usize] += inline::sum_of_products(self.rows, a, b),
+            Leaf::Run(start) => inline::add_product_of_rows(&mut adjoints[start as usize + self.first..], self.rows, a, b),
             Leaf::ReadBy(position) => match (a, b) {
                 (Rows::Each(values), Rows::Same(1.0)) | (Rows::Same(1.0), Rows::Each(values)) => {
                     self.scatter(position, values, registers, adjoints)
                 }
                 _ => {
-                    let products = &mut [0.0; TILE][..self.len];
-                    lanes::binary(Binary::Mul, products, a, b);
-                    self.scatter(position, products, registers, adjoints);
+                    inline::multiply(spare, a, b);
+                    self.scatter(position, spare, registers, adjoints);
                 }
             },
         }

@@ -3,6 +3,9 @@
 use polya_dist::{Rng, draw};
 use polya_math::{dense, ln_gamma};
 
+use super::bank::Bank;
+use crate::lanes::WIDTH;
+
 /// Tails this heavy cover a skewed mode, and cost under one nat against a normal in 100 dimensions.
 pub(super) const FREEDOM: f64 = 6.0;
 
@@ -21,6 +24,7 @@ pub struct Component {
 #[derive(Clone, Debug)]
 pub struct Mixture {
     components: Vec<Component>,
+    banks: Vec<Bank>,
     weights: Vec<f64>,
     /// Each component's log weight and normaliser.
     constants: Vec<f64>,
@@ -95,6 +99,7 @@ impl Mixture {
             - 0.5 * dim * (FREEDOM * std::f64::consts::PI).ln();
         let logs = |shares: &Vec<f64>| shares.iter().map(|share| share.ln()).collect();
         Mixture {
+            banks: components.chunks(WIDTH).map(Bank::new).collect(),
             weights: components.iter().map(|one| one.weight).collect(),
             constants: components.iter().map(|one| normaliser + one.weight.ln() - one.log_volume()).collect(),
             log_shares: components.iter().map(|one| one.shares.iter().map(logs).collect()).collect(),
@@ -131,8 +136,8 @@ impl Mixture {
     pub fn log_density(&self, position: &[f64], standard: &mut Vec<f64>, responsibilities: &mut Vec<f64>) -> f64 {
         let (power, labels) = (0.5 * (FREEDOM + self.dim() as f64), &position[self.dim()..]);
         responsibilities.clear();
-        for ((component, constant), log_shares) in self.components.iter().zip(&self.constants).zip(&self.log_shares) {
-            let square = component.standardise(position, standard);
+        let squares = self.banks.iter().flat_map(|bank| bank.squares(&position[..self.dim()], standard));
+        for ((constant, log_shares), square) in self.constants.iter().zip(&self.log_shares).zip(squares) {
             let of_labels: f64 = log_shares.iter().zip(labels).map(|(logs, &label)| logs[label as usize]).sum();
             let log = constant + of_labels - power * (1.0 + square / FREEDOM).ln();
             responsibilities.push(log.max(f64::MIN));

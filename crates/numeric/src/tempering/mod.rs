@@ -4,6 +4,7 @@
 //! `β` it is accepted by `(w' / w)^β`, where `w = π / q`. None needs a gradient or any tuning.
 
 mod anneal;
+mod bank;
 mod fit;
 mod ladder;
 mod mixture;

@@ -73,7 +73,7 @@ impl Target {
             let Density { coordinates, total, .. } = self.density(posterior)?;
             let block = block(&mut posterior.network.graph, *total, coordinates.ids.clone());
             let chart = coordinates.chart(&posterior.network);
-            let reads_others = block.program().fixed().first().is_some_and(|&id| (id as usize) < self.written);
+            let reads_others = block.program().fixed().iter().any(|&id| (id as usize) < self.written);
             let kernel = Hamiltonian::of(chart, block, reads_others || !self.joints.sliced.is_empty());
             let mut centrings = self.effects.take()?.learners(posterior);
             centrings.extend(self.joints.learners(posterior));
