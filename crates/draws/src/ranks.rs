@@ -13,6 +13,8 @@ pub(crate) struct Ranks {
     queue: Vec<(f64, usize)>,
     /// The normal score of each rank, which depends only on the number of draws.
     table: Vec<f64>,
+    /// The same half a rank lower, or NaN until an even number of ties has needed it.
+    halves: Vec<f64>,
     scores: Vec<f64>,
 }
 
@@ -59,7 +61,7 @@ impl Ranks {
         // Blom's scores, for a rank counted from 0.
         let score = |rank: f64| probit((rank + 0.625) / (count as f64 + 0.25));
         if self.table.len() != count {
-            self.table = vec![0.0; count];
+            (self.table, self.halves) = (vec![0.0; count], vec![f64::NAN; count]);
             for rank in 0..count / 2 {
                 self.table[rank] = score(rank as f64);
                 self.table[count - 1 - rank] = -self.table[rank];
@@ -72,7 +74,11 @@ impl Ranks {
         let mut rank = 0;
         for ties in self.queue.chunk_by(|a, b| a.0 == b.0) {
             let middle = rank + ties.len() / 2;
-            let shared = if ties.len() % 2 == 1 { self.table[middle] } else { score(middle as f64 - 0.5) };
+            let is_even = ties.len() % 2 == 0;
+            if is_even && self.halves[middle].is_nan() {
+                self.halves[middle] = score(middle as f64 - 0.5);
+            }
+            let shared = if is_even { self.halves[middle] } else { self.table[middle] };
             for &(_, origin) in ties {
                 self.scores[origin] = shared;
             }

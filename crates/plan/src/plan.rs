@@ -9,7 +9,7 @@ use crate::posterior::{Options, Posterior, Reducer, Role};
 use crate::rules::{Conditionals, Pass, RULES, Target, optional_rules};
 
 /// Goes up whenever a kernel's saved state changes its layout or meaning, so that an older one is never misread.
-pub const REVISION: u32 = 3;
+pub const REVISION: u32 = 4;
 
 pub struct Plan {
     pub posterior: Posterior,

@@ -292,11 +292,14 @@ impl Emitter<'_, '_> {
         let (graph, layout) = (self.compiler.graph, self.compiler.layout);
         let mut starts = Vec::new();
         for &first in graph.operands(rows[0]) {
-            let slot = |leaf: Term| self.compiler.placed(leaf).filter(|_| layout.is_leaf(leaf) && common.binary_search(&leaf).is_err());
+            let slot = |leaf: Term| {
+                self.compiler.placed(leaf).filter(|_| layout.is_leaf(leaf) && common.binary_search(&leaf).is_err())
+            };
             let Some(start) = slot(first) else { continue };
             let part = |(own, &row): (Slot, &Term)| graph.parts(row).1.find(|part| slot(part.1) == Some(own));
             if let Some(run) = (start..).zip(rows).map(part).collect::<Option<Vec<(f64, Term)>>>() {
-                let value = self.load((start..).take(rows.len()).collect(), run.iter().any(|part| layout.varies(part.1)));
+                let value =
+                    self.load((start..).take(rows.len()).collect(), run.iter().any(|part| layout.varies(part.1)));
                 parts.push((self.constants(run.iter().map(|part| part.0)), value));
                 starts.push(start);
             }
@@ -312,7 +315,8 @@ impl Emitter<'_, '_> {
             let others =
                 parts.filter(|(_, part)| compiler.layout.is_leaf(*part) && common.binary_search(part).is_err());
             others.filter_map(move |(weight, leaf)| {
-                let slot = compiler.placed(leaf).filter(|&slot| runs.iter().all(|start| start + row as Slot != slot))?;
+                let slot =
+                    compiler.placed(leaf).filter(|&slot| runs.iter().all(|start| start + row as Slot != slot))?;
                 varies.set(varies.get() || compiler.layout.varies(leaf));
                 Some((weight, slot))
             })

@@ -27,7 +27,8 @@ pub fn parts(batch: &Batch, table: &[Slot]) -> Vec<Part> {
     }
     let reach = batch.adjoint_reach(table);
     let count = Some(count.min(batch.rows / (2 * reach.max(1)))).filter(|&count| count >= 2).unwrap_or(0);
-    let part = |_| Part { total: 0.0, adjoints: Buffer::zeros(reach + LANES), scratch: Buffer::zeros(batch.scratch_len()) };
+    let part =
+        |_| Part { total: 0.0, adjoints: Buffer::zeros(reach + LANES), scratch: Buffer::zeros(batch.scratch_len()) };
     (0..count).map(part).collect()
 }
 

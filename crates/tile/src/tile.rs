@@ -176,7 +176,9 @@ impl<'a> Tile<'a> {
     fn accumulate(&self, leaf: Leaf, [a, b]: [Rows; 2], registers: &[f64], spare: &mut [f64], adjoints: &mut [f64]) {
         match leaf {
             Leaf::Slot(slot) => adjoints[slot as usize] += inline::sum_of_products(self.rows, a, b),
-            Leaf::Run(start) => inline::add_product_of_rows(&mut adjoints[start as usize + self.first..], self.rows, a, b),
+            Leaf::Run(start) => {
+                inline::add_product_of_rows(&mut adjoints[start as usize + self.first..], self.rows, a, b)
+            }
             Leaf::ReadBy(position) => match (a, b) {
                 (Rows::Each(values), Rows::Same(1.0)) | (Rows::Same(1.0), Rows::Each(values)) => {
                     self.scatter(position, values, registers, adjoints)

@@ -4,6 +4,10 @@
 //! search from its far end would split it as finely, which keeps the trajectory reversible (the
 //! within-orbit adaptation of Bou-Rabee, Carpenter, Kleppe and Liu). So the neck of a funnel, or a
 //! wall, gets the small steps that it needs, and nothing else pays for them.
+//!
+//! Kicks of `tan(h / 2)` and a drift of `sin(h)` stand for `h / 2` and `h`. They turn a normal target with the metric's
+//! covariance through the angle `h` exactly, so only the target's departure from it limits the step. This is split
+//! Hamiltonian Monte Carlo (Shahbaba, Lan, Johnson and Neal, 2014), in a form that needs no centre.
 
 use multiversion::multiversion;
 
@@ -25,6 +29,30 @@ pub enum Stop {
     /// A step would have been split less finely from its other end.
     Irreversible,
     DepthLimit,
+}
+
+/// What a step adds of the gradient at each of its ends, and of the velocity between them.
+#[derive(Clone, Copy)]
+pub struct Step {
+    kick: f64,
+    pub drift: f64,
+    is_fitted: bool,
+}
+
+impl Step {
+    /// Far from the bulk the metric fits nothing, and plain leapfrog steps keep the energy better.
+    pub fn new(size: f64, is_fitted: bool) -> Step {
+        let kick = if is_fitted { (0.5 * size).tan() } else { 0.5 * size };
+        Step { kick, drift: 2.0 * kick / if is_fitted { 1.0 + kick * kick } else { 1.0 }, is_fitted }
+    }
+
+    pub fn reversed(self) -> Step {
+        Step { kick: -self.kick, drift: -self.drift, ..self }
+    }
+
+    fn part(self, count: f64) -> Step {
+        Step::new(2.0 * if self.is_fitted { self.kick.atan() } else { self.kick } / count, self.is_fitted)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,19 +106,19 @@ impl Front {
 
     /// Gets ready to step from `from`, given its gradient, velocity and acceleration in place.
     #[inline(always)]
-    pub fn first_kick(&mut self, from: &Point, acceleration: &[f64], step: f64) {
+    pub fn first_kick(&mut self, from: &Point, acceleration: &[f64], step: Step) {
         for ((out, p), g) in
             lanes_mut(&mut self.momentum).iter_mut().zip(lanes(&from.momentum)).zip(lanes(&self.gradient))
         {
-            *out = plus_times(*p, [0.5 * step; WIDTH], *g);
+            *out = plus_times(*p, [step.kick; WIDTH], *g);
             lane_by_lane();
         }
-        add_scaled(&mut self.velocity, 0.5 * step, acceleration);
+        add_scaled(&mut self.velocity, step.kick, acceleration);
     }
 
     /// Gets ready to step from `from`, given only its gradient in place.
     #[inline(always)]
-    fn restart(&mut self, from: &Point, step: f64, system: &mut System) {
+    fn restart(&mut self, from: &Point, step: Step, system: &mut System) {
         let Scratch { acceleration, weights } = system.scratch;
         for (out, x) in [(&mut self.velocity, &from.momentum), (acceleration, &self.gradient)] {
             system.metric.apply(out, x, weights);
@@ -100,11 +128,11 @@ impl Front {
 
     /// One leapfrog step from `from` to `to`.
     #[inline(always)]
-    pub fn advance(&mut self, from: &Point, to: &mut Point, step: f64, system: &mut System) {
+    pub fn advance(&mut self, from: &Point, to: &mut Point, step: Step, system: &mut System) {
         for ((to, from), v) in
             lanes_mut(&mut to.position).iter_mut().zip(lanes(&from.position)).zip(lanes(&self.velocity))
         {
-            *to = plus_times(*from, [step; WIDTH], *v);
+            *to = plus_times(*from, [step.drift; WIDTH], *v);
             lane_by_lane();
         }
         self.complete(to, step, system);
@@ -112,13 +140,13 @@ impl Front {
 
     /// Makes the half kick that completes `leaf`, and the one that starts the next step.
     #[inline(always)]
-    fn complete(&mut self, leaf: &mut Point, step: f64, system: &mut System) {
+    fn complete(&mut self, leaf: &mut Point, step: Step, system: &mut System) {
         let dim = system.metric.dim();
         self.log_density = system.target.log_density_gradient(&leaf.position[..dim], &mut self.gradient[..dim]);
         system.gradients += 1;
         let Scratch { acceleration, weights } = system.scratch;
         system.metric.apply(acceleration, &self.gradient, weights);
-        let (half, mut kinetic) = ([0.5 * step; WIDTH], [0.0; WIDTH]);
+        let (half, mut kinetic) = ([step.kick; WIDTH], [0.0; WIDTH]);
         let moving = lanes_mut(&mut self.momentum).iter_mut().zip(lanes_mut(&mut self.velocity));
         let forces = lanes(&self.gradient).iter().zip(lanes(acceleration));
         for (((p, v), (&g, &a)), copy) in moving.zip(forces).zip(lanes_mut(&mut leaf.momentum)) {
@@ -140,7 +168,7 @@ pub struct Origin<'a> {
 /// One step, and the range within which it must keep the energy.
 #[derive(Clone, Copy)]
 pub struct Stride {
-    pub step: f64,
+    pub step: Step,
     pub tolerance: f64,
 }
 
@@ -154,13 +182,13 @@ fn attempt(
     halvings: u32,
     system: &mut System,
 ) -> Result<bool, Stop> {
-    let part = stride.step / f64::from(1 << halvings);
+    let part = stride.step.part(f64::from(1 << halvings));
     front.gradient.copy_from_slice(from.gradient);
     front.restart(from.point, part, system);
     to.position.copy_from_slice(&from.point.position);
     let (mut least, mut most) = (from.energy, from.energy);
     for _ in 0..1 << halvings {
-        add_scaled(&mut to.position, part, &front.velocity);
+        add_scaled(&mut to.position, part.drift, &front.velocity);
         front.complete(to, part, system);
         if !front.log_density.is_finite() && halvings >= HALVINGS_OUTSIDE {
             return Err(Stop::LeftSupport);
@@ -191,7 +219,7 @@ pub fn split(
         }
     }
     let end = Origin { point: to, gradient: &front.gradient, energy: front.energy };
-    let back = Stride { step: -stride.step, ..stride };
+    let back = Stride { step: stride.step.reversed(), ..stride };
     for fewer in (0..halvings).rev() {
         if attempt(&mut spare.0, &end, &mut spare.1, back, fewer, system) != Ok(false) {
             return Err(Stop::Irreversible);

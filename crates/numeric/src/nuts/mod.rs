@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::Target;
 use crate::curvature::{Sparsity, WIDEST_CLIQUE};
 pub(crate) use climb::Climb;
-use leapfrog::Stop;
+use leapfrog::{Step, Stop};
 use metric::Metric;
 use mixing::Mixing;
 use secants::Recorder;
@@ -162,7 +162,8 @@ impl Nuts {
         let mut gradients = 0;
         // Jumps are measured from the last draw, so that other moves in a sweep get their credit.
         self.mixing.depart(if self.evaluated { &self.state.position[..dim] } else { position });
-        if target_changed || !self.evaluated || self.state.position[..dim] != *position {
+        let was_moved = !self.evaluated || self.state.position[..dim] != *position;
+        if target_changed || was_moved {
             gradients += 1;
             let log_density = self.evaluate(target, position);
             if !self.evaluated || dim == 0 {
@@ -171,7 +172,7 @@ impl Nuts {
             }
         }
         self.work.prepare(dim);
-        let (outcome, step_size) = self.trajectory(target, target_changed, rng, &mut gradients);
+        let (outcome, step_size) = self.trajectory(target, target_changed || was_moved, rng, &mut gradients);
         if outcome.moved {
             std::mem::swap(&mut self.state, self.work.chosen());
         }
@@ -205,21 +206,22 @@ impl Nuts {
         log_density
     }
 
-    /// Runs a trajectory from the state, and returns it with its step size.
+    /// Runs a trajectory from the state, and returns it with its step size. A start `is_apart` from the earlier ones if it
+    /// may lie in another mode or under another density, so that a secant from those would overstate the scales.
     fn trajectory(
         &mut self,
         target: &mut dyn Target,
-        target_changed: bool,
+        is_apart: bool,
         rng: &mut Rng,
         gradients: &mut u32,
     ) -> (Outcome, f64) {
         let Self { tuning, state, work, .. } = self;
         let Some(warmup) = &mut self.warmup else {
-            let step = tuning.step.value;
-            let dynamics = Dynamics { metric: &tuning.metric, step, most_depth: MOST_DEPTH, tolerance: TOLERANCE };
+            let (metric, step) = (&tuning.metric, Step::new(tuning.step.value, true));
+            let dynamics = Dynamics { metric, step, most_depth: MOST_DEPTH, tolerance: TOLERANCE };
             let outcome = trajectory::run(work, &dynamics, state, target, None, rng);
             *gradients += outcome.gradients;
-            return (outcome, step);
+            return (outcome, tuning.step.value);
         };
         if warmup.is_fresh() {
             // A unit away from the centre of a Gaussian, the gradient is the inverse variance.
@@ -230,11 +232,13 @@ impl Nuts {
         let mut retries = if warmup.is_approaching() { RETRIES } else { 0 };
         let (stride, most_depth) = (warmup.stride(), warmup.most_depth);
         let unit = warmup.is_approaching().then(|| tuning.metric.variance());
-        warmup.secants.anchor(state, target_changed || warmup.is_approaching());
+        warmup.secants.anchor(state, is_apart || warmup.is_approaching());
+        let has_arrived = !warmup.is_approaching();
         let mut recorder = Recorder { secants: &mut warmup.secants, stride, unit };
         loop {
             let step = tuning.step.value;
-            let dynamics = Dynamics { metric: &tuning.metric, step, most_depth, tolerance };
+            let dynamics =
+                Dynamics { metric: &tuning.metric, step: Step::new(step, has_arrived), most_depth, tolerance };
             let outcome = trajectory::run(work, &dynamics, state, target, Some(&mut recorder), rng);
             *gradients += outcome.gradients;
             if outcome.moved {

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 /// The rate of rejection at which a well-behaved target mixes best for its gradients.
-const USUAL_REJECTION: f64 = 0.2;
-const LEAST_REJECTION: f64 = 0.02;
+const USUAL_REJECTION: f64 = 0.13;
+const LEAST_REJECTION: f64 = 0.015;
+/// Any step suits a normal target. Three of this size pass half of an orbit, and longer ones would come back round.
+const LONGEST: f64 = 1.25;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StepSize {
@@ -24,13 +26,12 @@ impl StepSize {
     }
 
     pub fn scale(&mut self, factor: f64) {
-        self.value = (self.value * factor).clamp(1e-30, 1e3);
+        self.value = (self.value * factor).clamp(1e-30, LONGEST);
     }
 
     /// Far from the bulk, a leaf is either surely accepted or surely not.
     pub fn approach(&mut self, accept: f64) {
         self.scale((1.5 * (accept - 0.7)).exp());
-        self.value = self.value.min(1.5);
     }
 
     pub fn update(&mut self, accept: f64) {
@@ -40,7 +41,7 @@ impl StepSize {
         self.run = if self.run.signum() == sign { self.run + sign } else { sign };
         // Rejections come in rare bursts when few are wanted, so a long rise is then no surprise.
         let surprising = if sign > 0 { (0.8 / self.rejection) as i32 } else { 4 };
-        if self.run.abs() <= surprising {
+        if self.run.abs() <= surprising || (sign > 0 && self.value == LONGEST) {
             self.confidence += 1.0;
         } else {
             self.confidence = (0.8 * self.confidence).max(1.5);

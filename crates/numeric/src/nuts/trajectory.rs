@@ -9,7 +9,7 @@ use multiversion::multiversion;
 use polya_dist::{Rng, draw};
 use serde::{Deserialize, Serialize};
 
-use super::leapfrog::{Front, Origin, Point, Scratch, Stop, Stride, System, split};
+use super::leapfrog::{Front, Origin, Point, Scratch, Step, Stop, Stride, System, split};
 use super::metric::Metric;
 use super::secants::Recorder;
 use crate::Target;
@@ -142,7 +142,7 @@ fn closes_a_turn(leaves: &[Point], leaf: u32, step: f64) -> bool {
 impl Tree {
     /// Draws a momentum and sets both ends at `start`. Returns the energy.
     #[inline(always)]
-    fn launch(&mut self, start: &State, step: f64, system: &mut System, rng: &mut Rng) -> f64 {
+    fn launch(&mut self, start: &State, step: Step, system: &mut System, rng: &mut Rng) -> f64 {
         let Self { fronts: [backward, forward], ends: [first, second], .. } = self;
         let Scratch { acceleration, weights } = system.scratch;
         let noise = &mut self.candidate.gradient;
@@ -156,7 +156,7 @@ impl Tree {
             system.metric.apply(out, x, weights);
         }
         copy(&mut backward.velocity, &forward.velocity);
-        for (front, end, step) in [(backward, first, -step), (forward, second, step)] {
+        for (front, end, step) in [(backward, first, step.reversed()), (forward, second, step)] {
             copy(&mut end.position, &start.position);
             copy(&mut front.gradient, &start.gradient);
             front.first_kick(end, &system.scratch.acceleration, step);
@@ -196,7 +196,7 @@ impl Tree {
 /// How a trajectory is integrated.
 pub struct Dynamics<'a> {
     pub metric: &'a Metric,
-    pub step: f64,
+    pub step: Step,
     pub most_depth: u32,
     /// A step that changes the energy by more is split. Infinity splits none.
     pub tolerance: f64,
@@ -232,7 +232,7 @@ pub fn run(
     'tree: while outcome.depth < dynamics.most_depth {
         let depth = outcome.depth;
         let side = sides >> depth & 1;
-        let step = if side == 1 { dynamics.step } else { -dynamics.step };
+        let step = if side == 1 { dynamics.step } else { dynamics.step.reversed() };
         while work.leaves.len() <= 2 * depth as usize {
             work.leaves.push(Point::new(dim));
         }
@@ -271,7 +271,7 @@ pub fn run(
                 copy(&mut work.candidate.gradient, &front.gradient);
                 (work.candidate.log_density, candidate_energy) = (front.log_density, front.energy);
             }
-            if closes_a_turn(&work.leaves, index, step) {
+            if closes_a_turn(&work.leaves, index, step.drift) {
                 outcome.stop = Stop::Turned;
                 break 'tree;
             }
@@ -285,7 +285,7 @@ pub fn run(
         tree_weight += subtree_weight;
         let last = slot((1 << depth) - 1);
         let old = [&work.ends[1 - side], &work.ends[side]];
-        if joined_turned(old, [&work.leaves[0], &work.leaves[last]], depth, step) {
+        if joined_turned(old, [&work.leaves[0], &work.leaves[last]], depth, step.drift) {
             outcome.stop = Stop::Turned;
             break;
         }
