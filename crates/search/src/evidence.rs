@@ -4,7 +4,7 @@ use polya_dist::{ArrayFamily, Family};
 use polya_graph::{Law, Network, Site};
 use polya_plan::{Fault, Plan, Posterior, Role};
 
-use crate::modes::{self, Evidence, fitted_sites};
+use crate::modes::{self, Evidence, Failure, fitted_sites};
 use crate::start;
 use crate::starter::relabelling;
 
@@ -71,9 +71,16 @@ pub fn evidence(network: Network, seed: u64, effort: f64) -> Result<Evidence, Fa
     let terrain = modes::terrain(&mut plan.posterior, &relabelling);
     let (mut rng, mut kernels) = (polya_dist::rng(seed, u64::MAX), plan.kernels());
     let state = start::search(&plan, plan.network().graph.unknown_count(), &[], &mut kernels, &mut rng)?;
-    let found = terrain.and_then(|mut terrain| modes::evidence(&mut terrain, &kernels, &state, effort, rng));
-    let message = "the evidence could not be estimated, because no draw from a fit to the posterior was possible";
-    let found = found.filter(|found| found.log.is_finite());
-    let found = found.ok_or_else(|| failure(message.into(), "look for unknowns that an observed sum ties together"))?;
-    Ok(Evidence { log: found.log + constant, ..found })
+    let terrain = terrain.ok_or(Failure::NoPossibleDraw);
+    match terrain.and_then(|mut terrain| modes::evidence(&mut terrain, &kernels, &state, effort, rng)) {
+        Ok(found) if found.log.is_finite() => Ok(Evidence { log: found.log + constant, ..found }),
+        Err(Failure::TooManyModes) => Err(failure(
+            "the evidence could not be estimated, because the posterior has too many modes".into(),
+            "`polya compare` ranks such models by their LOO",
+        )),
+        _ => Err(failure(
+            "the evidence could not be estimated, because no draw from a fit to the posterior was possible".into(),
+            "look for unknowns that an observed sum ties together",
+        )),
+    }
 }

@@ -37,6 +37,16 @@ impl Law for Beta {
         ln_incomplete_beta(self.a, self.b, x, 1.0 - x).into()
     }
 
+    fn drift(&self, x: f64, parameter: usize) -> Option<f64> {
+        let Self { a, b } = *self;
+        match x < (a + 1.0) / (a + b + 2.0) {
+            // The digammas would cancel.
+            _ if a.min(b) < 1e-5 || a.max(b) > 1e5 => None,
+            true => lower_tail_slopes(a, b, x, 1.0 - x).map(|slopes| -slopes[parameter]),
+            false => lower_tail_slopes(b, a, 1.0 - x, x).map(|slopes| slopes[1 - parameter]),
+        }
+    }
+
     fn draw(&self, rng: &mut Rng) -> f64 {
         draw::beta(self.a, self.b, rng)
     }
@@ -44,6 +54,25 @@ impl Law for Beta {
     fn typical(&self) -> f64 {
         self.a / (self.a + self.b)
     }
+}
+
+/// The derivatives of a beta's cdf by its shapes, over its density, if a short series gives them. With `y = 1 - x`, the
+/// cdf is the density times `x y / a` times the sum over `n` of the products over `k < n` of `x (a + b + k) / (a + 1 + k)`.
+fn lower_tail_slopes(a: f64, b: f64, x: f64, y: f64) -> Option<[f64; 2]> {
+    const MOST_TERMS: u32 = 200;
+    let (shared, ln_y) = (digamma(a + b), if x < 0.5 { (-x).ln_1p() } else { y.ln() });
+    let mut log_slopes = [x.ln() + shared - digamma(a + 1.0), ln_y + shared - digamma(b)];
+    let (mut term, mut sums) = (1.0, [0.0; 2]);
+    for k in (0..MOST_TERMS).map(f64::from) {
+        sums = [0, 1].map(|shape| sums[shape] + term * log_slopes[shape]);
+        if term < 1e-17 {
+            return Some(sums.map(|sum| x * y / a * sum));
+        }
+        let (above, below) = (1.0 / (a + b + k), 1.0 / (a + 1.0 + k));
+        term *= x * (a + b + k) * below;
+        log_slopes = [log_slopes[0] + above - below, log_slopes[1] + above];
+    }
+    None
 }
 
 pub(crate) struct Uniform {

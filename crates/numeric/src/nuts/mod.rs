@@ -91,7 +91,7 @@ impl Nuts {
             gradient_cost,
             state: State::new(dim),
             evaluated: false,
-            tuning: Tuning { metric: Metric::diagonal(&vec![1.0; dim]), step: StepSize::new(0.5) },
+            tuning: Tuning { metric: Metric::diagonal(&vec![1.0; dim]), step: StepSize::new(0.5), is_fitted: false },
             warmup: Some(Box::new(Warmup::new(dim, gradient_cost))),
             mixing: Mixing::new(dim),
             whitening: None,
@@ -217,7 +217,7 @@ impl Nuts {
     ) -> (Outcome, f64) {
         let Self { tuning, state, work, .. } = self;
         let Some(warmup) = &mut self.warmup else {
-            let (metric, step) = (&tuning.metric, Step::new(tuning.step.value, true));
+            let (metric, step) = (&tuning.metric, Step::new(tuning.step.value, tuning.is_fitted));
             let dynamics = Dynamics { metric, step, most_depth: MOST_DEPTH, tolerance: TOLERANCE };
             let outcome = trajectory::run(work, &dynamics, state, target, None, rng);
             *gradients += outcome.gradients;
@@ -233,12 +233,11 @@ impl Nuts {
         let (stride, most_depth) = (warmup.stride(), warmup.most_depth);
         let unit = warmup.is_approaching().then(|| tuning.metric.variance());
         warmup.secants.anchor(state, is_apart || warmup.is_approaching());
-        let has_arrived = !warmup.is_approaching();
         let mut recorder = Recorder { secants: &mut warmup.secants, stride, unit };
         loop {
             let step = tuning.step.value;
             let dynamics =
-                Dynamics { metric: &tuning.metric, step: Step::new(step, has_arrived), most_depth, tolerance };
+                Dynamics { metric: &tuning.metric, step: Step::new(step, tuning.is_fitted), most_depth, tolerance };
             let outcome = trajectory::run(work, &dynamics, state, target, Some(&mut recorder), rng);
             *gradients += outcome.gradients;
             if outcome.moved {

@@ -85,12 +85,18 @@ enum Phase {
 pub struct Tuning {
     pub metric: Metric,
     pub step: StepSize,
+    /// Whether the metric comes from the bulk, so that steps may take the target for a normal with that covariance.
+    pub is_fitted: bool,
 }
 
 impl Tuning {
     /// For a target that is about standard normal.
     pub fn round(dim: usize) -> Tuning {
-        Tuning { metric: Metric::diagonal(&vec![1.0; dim]), step: StepSize::new((dim as f64).powf(-0.25)) }
+        Tuning {
+            metric: Metric::diagonal(&vec![1.0; dim]),
+            step: StepSize::new((dim as f64).powf(-0.25)),
+            is_fitted: true,
+        }
     }
 }
 
@@ -192,7 +198,8 @@ impl Warmup {
             Phase::Approach(climb) => {
                 tuning.step.approach(outcome.accept);
                 let out_of_time = self.remaining.is_some_and(|left| left <= self.done.min(3 * TAIL));
-                let arrived = climb.is_over_at(log_density, dim) || out_of_time || self.done >= LONGEST_APPROACH;
+                tuning.is_fitted = climb.is_over_at(log_density, dim);
+                let arrived = tuning.is_fitted || out_of_time || self.done >= LONGEST_APPROACH;
                 if arrived || stage.done >= stage.length {
                     self.end_approach_stage(arrived, tuning, mixing);
                 }
@@ -268,6 +275,7 @@ impl Warmup {
             mixing.fade(0.1);
         }
         let before = tuning.clone();
+        tuning.is_fitted |= !drifted;
         self.refit(tuning);
         // A direction that has just turned out far wider may be wider still.
         self.metric_is_final &= tuning.metric.widening(&before.metric) < 4.0;

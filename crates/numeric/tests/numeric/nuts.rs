@@ -21,6 +21,31 @@ fn easy_targets_are_mastered_quickly_and_have_the_right_moments() {
 }
 
 #[test]
+fn a_normal_target_takes_three_gradients_a_draw_in_any_dimension() {
+    for dim in [10, 300] {
+        let mut case = shelf::equicorrelated("", dim, 1.0, 0.0, 2.0);
+        let run = chains::run(&mut case, 10, 1, None, 1000);
+        assert!(run.worst_error(&case.moments) < ALLOWED, "{dim}");
+        assert!(run.gradients < 3200.0, "{dim}: {}", run.gradients);
+    }
+}
+
+#[test]
+fn jumps_between_far_modes_do_not_spoil_the_metric() {
+    // Modes at -50 and 50 in the first coordinate. Another kernel changes its sign.
+    let mut mirrored = |x: &[f64], g: &mut [f64]| {
+        (g[0], g[1]) = (50f64.copysign(x[0]) - x[0], -x[1]);
+        -0.5 * (g[0] * g[0] + g[1] * g[1])
+    };
+    let (rng, mut nuts, mut x) = (&mut rng(11, 0), Nuts::new(2), [50.0, 0.0]);
+    for _ in 0..300 {
+        nuts.transition(&mut mirrored, &mut x, false, rng);
+        x[0] = x[0].copysign(draw::uniform(rng) - 0.5);
+    }
+    assert!(nuts.step_size() > 0.8, "{}", nuts.step_size());
+}
+
+#[test]
 fn hard_targets_have_the_right_moments() {
     let names = ["schools", "funnel 1", "student 5", "log gamma 0.5", "log gamma 0.001", "banana 1", "walled"];
     for mut case in shelf::hard().into_iter().filter(|case| names.contains(&case.name)) {
@@ -47,6 +72,23 @@ fn a_planned_warmup_of_any_length_works() {
         assert!(run.worst_error(&case.moments) < ALLOWED, "{length}");
         let cost = run.gradients / run.least_effective_sizes()[0];
         assert!(cost < most_gradients, "{length}: {cost}");
+    }
+}
+
+#[test]
+fn a_chain_that_is_still_far_out_when_warmup_ends_goes_on_climbing() {
+    // The log of a Poisson rate, given a million events in unit time.
+    let mut steep = |x: &[f64], g: &mut [f64]| {
+        g[0] = 1e6 - x[0].exp();
+        1e6 * x[0] - x[0].exp()
+    };
+    for seed in 0..20 {
+        let (rng, mut nuts, mut x) = (&mut rng(seed, 0), Nuts::new(1), [0.0]);
+        nuts.plan_warmup(10);
+        (0..10).for_each(|_| _ = nuts.transition(&mut steep, &mut x, false, rng));
+        nuts.finish_adaptation();
+        (0..500).for_each(|_| _ = nuts.transition(&mut steep, &mut x, false, rng));
+        assert!((x[0] - 1e6_f64.ln()).abs() < 0.006, "seed {seed}: {x:?}");
     }
 }
 

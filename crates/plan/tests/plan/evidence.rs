@@ -50,6 +50,26 @@ fn a_normal_mean() {
     assert_evidence("m ~ dnorm(0, 1e-6)  for (i in 1:6) { y[i] ~ dnorm(m, 1) }", &Y, log_exchangeable(&Y, 1.0, 1e6));
 }
 
+/// Each unknown is a root of its datum, with either sign. The sum keeps them from being fitted apart.
+fn roots(count: usize) -> String {
+    format!("for (i in 1:{count}) {{ x[i] ~ dnorm(0.2, 0.25)  y[i] ~ dnorm(x[i]^2 + 1e-9 * sum(x), 4) }}")
+}
+
+#[test]
+fn more_modes_than_a_mixture_can_list() {
+    let each = log_integral(-6.0, 6.0, |x| log_normal(x, 0.2, 4.0) + log_normal(4.0, x * x, 0.25));
+    for count in [6, 8] {
+        assert_evidence(&roots(count), &vec![4.0; count], count as f64 * each);
+    }
+}
+
+#[test]
+fn millions_of_modes_are_refused() {
+    let network =
+        compiled(&format!("model {{ {} }}", roots(30)), data(&dump("y", [4.0; 30].into_iter()))).trace.network;
+    assert!(evidence(network, 1, 1.0).unwrap_err().message.contains("too many modes"));
+}
+
 #[test]
 fn a_vague_rate() {
     let model = "r ~ dgamma(0.001, 0.001)  for (i in 1:6) { y[i] ~ dpois(r) }";

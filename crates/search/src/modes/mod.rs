@@ -21,7 +21,7 @@ mod terrain;
 mod trials;
 
 pub use concavity::is_concave;
-pub use evidence::{Evidence, evidence};
+pub use evidence::{Evidence, Failure, evidence};
 use kernel::ModeJumps;
 use landscape::{Axis, Landscape, Purpose, Texture};
 pub use purposes::fitted_sites;
