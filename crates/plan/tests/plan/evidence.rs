@@ -64,6 +64,13 @@ fn more_modes_than_a_mixture_can_list() {
 }
 
 #[test]
+fn many_pairs_that_change_their_signs_together() {
+    let model = "for (i in 1:5) { a[i] ~ dnorm(0.2, 0.25)  b[i] ~ dnorm(a[i], 4)  y[i] ~ dnorm(a[i] * b[i] + 1e-9 * sum(a), 4) }";
+    let each = log_integral(-6.0, 6.0, |a| log_normal(a, 0.2, 4.0) + log_normal(4.0, a * a, 0.25 + 0.25 * a * a));
+    assert_evidence(model, &[4.0; 5], 5.0 * each);
+}
+
+#[test]
 fn millions_of_modes_are_refused() {
     let network =
         compiled(&format!("model {{ {} }}", roots(30)), data(&dump("y", [4.0; 30].into_iter()))).trace.network;
