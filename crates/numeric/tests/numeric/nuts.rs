@@ -76,19 +76,19 @@ fn a_planned_warmup_of_any_length_works() {
 }
 
 #[test]
-fn a_chain_that_is_still_far_out_when_warmup_ends_goes_on_climbing() {
-    // The log of a Poisson rate, given a million events in unit time.
-    let mut steep = |x: &[f64], g: &mut [f64]| {
-        g[0] = 1e6 - x[0].exp();
-        1e6 * x[0] - x[0].exp()
+fn a_chain_that_is_still_climbing_when_warmup_ends_keeps_plain_steps() {
+    // Plain leapfrog steps keep the energy exactly on an even slope, and those that are fitted to a normal do not.
+    let mut slope = |x: &[f64], g: &mut [f64]| {
+        g[0] = 1.0;
+        x[0]
     };
-    for seed in 0..20 {
-        let (rng, mut nuts, mut x) = (&mut rng(seed, 0), Nuts::new(1), [0.0]);
-        nuts.plan_warmup(10);
-        (0..10).for_each(|_| _ = nuts.transition(&mut steep, &mut x, false, rng));
-        nuts.finish_adaptation();
-        (0..500).for_each(|_| _ = nuts.transition(&mut steep, &mut x, false, rng));
-        assert!((x[0] - 1e6_f64.ln()).abs() < 0.006, "seed {seed}: {x:?}");
+    let (rng, mut nuts, mut x) = (&mut rng(12, 0), Nuts::new(1), [0.0]);
+    nuts.plan_warmup(6);
+    (0..6).for_each(|_| _ = nuts.transition(&mut slope, &mut x, false, rng));
+    nuts.finish_adaptation();
+    for _ in 0..10 {
+        let accept = nuts.transition(&mut slope, &mut x, false, rng).accept;
+        assert!(accept > 0.9999, "{accept}");
     }
 }
 

@@ -120,7 +120,7 @@ pub fn evidence(
     if search.origin.is_empty() {
         return Ok(Evidence { log: search.height(&[]), standard_error: 0.0 });
     }
-    let (summits, is_finished) = search.find(kernels, start, effort);
+    let (summits, _) = search.find(kernels, start, effort);
     let best = summits.first().ok_or(Failure::NoPossibleDraw)?;
     search.draw_from_prior(200);
     let components = if search.is_large() {
@@ -131,7 +131,7 @@ pub fn evidence(
     };
     let cover = search.cover(components, effort).ok_or(Failure::NoPossibleDraw)?;
     let axes = AxisJumps::new(&mut search);
-    let may_be_unlisted = search.is_large() || !is_finished;
+    let may_be_unlisted = search.is_large() || summits.len() > 2;
     let mirrors = if may_be_unlisted { Mirrors::between(&mut search, &summits) } else { Mirrors::default() };
     let is_listed = axes.is_empty() && mirrors.is_empty();
     let most = if is_listed { f64::INFINITY } else { thickness(&cover.annealed) };

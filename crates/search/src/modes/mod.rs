@@ -14,6 +14,7 @@ mod landscape;
 mod laplace;
 mod mirrors;
 mod purposes;
+mod retry;
 mod scan;
 mod search;
 mod survey;

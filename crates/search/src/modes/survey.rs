@@ -144,6 +144,10 @@ impl Search<'_> {
         let starts = [self.origin.clone(), at_data];
         for mut start in starts.into_iter().take(if self.holds_effects && !is_in_conflict { 1 } else { 2 }) {
             if self.holds_effects {
+                // From a start that fits nothing, the first sweeps may throw the effects anywhere.
+                if !is_in_conflict {
+                    self.climb(&mut start, Hold::Nothing);
+                }
                 start = Trial::new(self, kernels, base, &start).relaxed(self);
             }
             self.climb_from(start);
@@ -154,8 +158,9 @@ impl Search<'_> {
         // Summits at different spreads cannot be compared by their curvature.
         let are_kept = self.holds_effects && is_in_conflict;
         self.summits.iter_mut().for_each(|summit| summit.is_kept = are_kept);
-        let is_finished =
-            (self.is_large() && self.terrain.is_concave_given_spreads && effort <= 1.0) || self.run(effort);
+        let refits = self.holds_effects && !are_kept && !self.terrain.has_funnel;
+        let is_finished = (self.is_large() && self.terrain.is_concave_given_spreads && effort <= 1.0)
+            || self.run_until_satisfied(refits.then_some((kernels, base)), effort);
 
         let found = Vec::from_iter(self.summits.iter().filter(|summit| self.matters(summit)).cloned());
         if let Some(best) = found.first().filter(|_| !self.terrain.relabelling.is_empty()) {
