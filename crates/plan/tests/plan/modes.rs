@@ -227,19 +227,19 @@ fn both_roots_of_a_moving_average_with_latent_errors_are_visited() {
 fn a_growth_curve_with_a_slow_random_rate_is_found_from_the_plateau() {
     // At a rate near one the curve is flat over these ages, and the data then say nothing of the rate.
     let model = "model { for (i in 1:5) { for (k in 1:3) { b[i, k] ~ dnorm(m[k], 1 / s[k]^2) }
-        for (j in 1:7) { y[7 * (i - 1) + j] ~ dnorm(exp(b[i, 1]) / (1 + (exp(b[i, 2]) - 1) * exp(-exp(b[i, 3]) * 200 * j)), tau) } }
+        for (j in 1:7) { y[7 * (i - 1) + j] ~ dnorm(exp(b[i, 1]) / (1 + (exp(b[i, 2]) - 1) * exp(-exp(b[i, 3]) * 2000 * j)), tau) } }
         for (k in 1:3) { m[k] ~ dnorm(0, 1e-6)  p[k] ~ dgamma(1, 0.05)  s[k] <- 1 / sqrt(p[k]) }  tau ~ dgamma(0.001, 0.001) }";
     for seed in 0..10 {
-        let rng = &mut polya_dist::rng(seed, 0);
+        let rng = &mut rng(seed, 0);
         let size = |cell: i32| {
-            let (top, age) = (130.0 + 20.0 * f64::from(cell / 7), 200.0 * f64::from(1 + cell % 7));
-            top / (1.0 + 10.0 * (-0.003 * age).exp()) + 5.0 * polya_dist::draw::normal(rng)
+            let (top, age) = (130.0 + 20.0 * f64::from(cell / 7), 2000.0 * f64::from(1 + cell % 7));
+            top / (1.0 + 10.0 * (-3e-4 * age).exp()) + 5.0 * draw::normal(rng)
         };
         let compiled = compiled(model, data(&dump("y", (0..35).map(size))));
         let mut chain = whole_plan(&compiled, &["jumps"]).chain(seed, 0, &[]).unwrap();
         (0..100).for_each(|_| _ = chain.step());
         let is_rate = |&id: &u32| compiled.model.unknown_name(&compiled.trace.network, id) == "m[3]";
         let rate = chain.values()[(0..).find(is_rate).unwrap() as usize];
-        assert!((rate - 0.003_f64.ln()).abs() < 1.0, "seed {seed}: {rate}");
+        assert!((rate - 3e-4_f64.ln()).abs() < 1.0, "seed {seed}: {rate}");
     }
 }
