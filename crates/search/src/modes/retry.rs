@@ -18,6 +18,9 @@ const PLATEAU: (f64, f64) = (20.0, 0.2);
 /// The starts on a plateau, and how far from zero they lie. As logs, that spans any usual unit.
 const CROSSINGS: (usize, f64) = (32, 14.0);
 
+/// The kernels that learn the held spreads afresh, and a state that they accept.
+type Learner<'a> = (&'a [Box<dyn Kernel>], &'a [f64]);
+
 impl Search<'_> {
     /// The locations with vague priors of which the data seem to say nothing at the best summit, as when a curve has
     /// saturated. Effects that only follow such a location are not among them.
@@ -48,9 +51,8 @@ impl Search<'_> {
         }
     }
 
-    /// As [`run`](Self::run), and again while the best summit is in doubt. `learner` has the kernels that learn the held
-    /// spreads afresh, and a state that they accept.
-    pub(super) fn run_until_satisfied(&mut self, learner: Option<(&[Box<dyn Kernel>], &[f64])>, effort: f64) -> bool {
+    /// As [`run`](Self::run), and again while the best summit is in doubt.
+    pub(super) fn run_until_satisfied(&mut self, learner: Option<Learner>, effort: f64) -> bool {
         for _ in 1..MOST_SEARCHES {
             let first = self.summits.first().map_or(f64::NEG_INFINITY, |first| first.height);
             let is_finished = self.run(effort);
