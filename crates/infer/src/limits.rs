@@ -6,6 +6,9 @@
 pub const TRUSTED_TIME: f64 = 5.0;
 /// The most that repeated sweeps may cost for one draw, so that they add about four seconds to a run at most.
 pub const DRAW_BUDGET: f64 = 4e6;
+/// A short warm-up may never meet a slow tail, and so understate the time severalfold. Cheap sweeps are therefore repeated
+/// until it seems to be the first, for at most the second many operations a draw.
+pub const CHEAP_CAUTION: (f64, f64) = (2.0, 0.25 * DRAW_BUDGET);
 /// Repeats that only save the cost of storing draws gain little past this many.
 pub const MOST_CHEAP_REPEATS: u32 = 8;
 

@@ -1,6 +1,6 @@
 //! What an effective draw costs, and how many sweeps to make for each draw that is kept.
 
-use crate::limits::{DRAW_BUDGET, MOST_CHEAP_REPEATS, TRUSTED_TIME};
+use crate::limits::{CHEAP_CAUTION, DRAW_BUDGET, MOST_CHEAP_REPEATS, TRUSTED_TIME};
 
 /// About how many operations it takes to store and summarise a draw of this many unknowns, if not all are monitored.
 pub fn draw_cost(unknowns: usize) -> f64 {
@@ -40,8 +40,10 @@ impl Repeatable {
 
     /// The count that makes a run of the usual length worth trusting, as far as the budget allows.
     pub fn trusted_count(self) -> u32 {
-        let trusted_lag = (TRUSTED_TIME - 1.0) / (TRUSTED_TIME + 1.0);
-        let needed = (trusted_lag.ln() / self.decay.ln()).ceil();
-        needed.min(DRAW_BUDGET / self.cost).max(1.0) as u32
+        let count = |(time, budget): (f64, f64)| {
+            let needed = (((time - 1.0) / (time + 1.0)).ln() / self.decay.ln()).ceil();
+            needed.min(budget / self.cost).max(1.0) as u32
+        };
+        count((TRUSTED_TIME, DRAW_BUDGET)).max(count(CHEAP_CAUTION))
     }
 }
